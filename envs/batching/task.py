@@ -1,0 +1,82 @@
+"""The interface that a task implements once, for any number of copies."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Outcome(NamedTuple):
+    """One step's result for every copy. Each array has shape (size,)."""
+
+    reward: NDArray[np.float64]
+    cost: NDArray[np.float64]
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_] | bool = False
+
+
+class Task(ABC):
+    """`size` independent copies of an environment. The caller counts steps and resets them."""
+
+    observation_space: gym.spaces.Box
+    action_space: gym.Space[Any]
+    max_episode_steps: int | None
+    size: int
+    #: Whether `get_state` captures everything that decides the future.
+    can_save = True
+
+    @property
+    def reports_cost(self) -> bool:
+        """Whether the costs so far came from the environment, and were not filled in as 0."""
+        return True
+
+    @property
+    def simulator(self) -> dict[str, str]:
+        """Versions of the libraries that decide the dynamics."""
+        return {}
+
+    @abstractmethod
+    def reset(self, index: int, seed: int | None) -> None:
+        """Start an episode in one copy. Without a seed, the copy's random stream continues."""
+
+    @abstractmethod
+    def step(self, actions: NDArray[Any]) -> Outcome:
+        """Advance every copy."""
+
+    @abstractmethod
+    def observe(self) -> NDArray[Any]:
+        """A new array of every copy's observation."""
+
+    @abstractmethod
+    def get_state(self) -> Any:
+        """A snapshot that shares no memory with the task."""
+
+    @abstractmethod
+    def set_state(self, state: Any) -> None:
+        """Continue exactly from a snapshot."""
+
+    def close(self) -> None:
+        """Release whatever the copies hold outside Python."""
+        return
+
+
+class RandomStreams:
+    """One generator per copy, seeded as Gymnasium seeds an `Env`."""
+
+    def __init__(self, size: int) -> None:
+        self._generators = [np.random.default_rng() for _ in range(size)]
+
+    def of(self, index: int, seed: int | None) -> np.random.Generator:
+        """The copy's generator, started afresh if a seed is given."""
+        if seed is not None:
+            self._generators[index] = np.random.default_rng(seed)
+        return self._generators[index]
+
+    def get_state(self) -> list[Any]:
+        return [generator.bit_generator.state for generator in self._generators]
+
+    def set_state(self, states: list[Any]) -> None:
+        for generator, state in zip(self._generators, states, strict=True):
+            generator.bit_generator.state = state

@@ -1,0 +1,26 @@
+"""What is raised about an environment, and the messages that several places share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+#: An environment that declares no time limit must end each episode within this many steps.
+UNDECLARED_EPISODE_STEPS = 10_000
+
+NO_COST = (
+    "the environment reports no cost, so a cost_limit cannot apply. Return the cost as "
+    'info["cost"] (0 on safe steps) or as the third of six values from step(), or remove cost_limit'
+)
+NEVER_ENDS = (
+    f"an episode did not end within {UNDECLARED_EPISODE_STEPS:,} steps. Set max_episode_steps"
+)
+
+
+class EnvError(ValueError):
+    """An environment cannot be made or does not follow the interface."""
+
+
+def did_you_mean(name: object, known: Iterable[str]) -> str:
+    """A sentence that suggests the nearest of `known`, or nothing when none is near."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    near = get_close_matches(str(name).lower(), by_lower, n=1, cutoff=0.6)
+    return f" Did you mean '{by_lower[near[0]]}'?" if near else ""

@@ -1,0 +1,98 @@
+"""Steps an environment with random actions to learn what a study can rely on."""
+
+import pickle
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from tightrope.envs.batching.vector import BatchedEnv
+from tightrope.envs.errors import NEVER_ENDS, UNDECLARED_EPISODE_STEPS, EnvError
+
+COMPARED_STEPS = 100
+#: An environment may give `info["cost"]` only on unsafe steps, so look for it this long.
+COST_SEARCH_STEPS = 2_000
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What stepping an environment showed."""
+
+    observation_space: gym.Space[Any]
+    action_space: gym.Space[Any]
+    max_episode_steps: int | None
+    simulator: dict[str, str]
+    reports_cost: bool
+    #: Two copies with the same seed and actions gave the same steps.
+    follows_seed: bool
+    #: It offers `get_state` and `set_state`.
+    offers_state: bool
+    #: A new copy continued exactly from its saved state.
+    restores_state: bool
+
+
+def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe:
+    """Try out the environment that `make_batch(n)` builds. Raises if an episode never ends."""
+    with ExitStack() as stack:
+        env, twin, restored = (stack.enter_context(closing(make_batch(1))) for _ in range(3))
+        env.action_space.seed(0)
+        actions = [env.action_space.sample() for _ in range(COMPARED_STEPS)]
+
+        first = env.reset(seed=0)[0]
+        steps = _play(env, actions)
+        follows_seed = _same([first, *steps], [twin.reset(seed=0)[0], *_play(twin, actions)])
+
+        restores_state = env.task.can_save
+        if restores_state:
+            # Save in mid-episode, and go on through a reset, which draws random numbers.
+            options = {"first_episode_steps": 10}
+            twin.reset(seed=1, options=options)
+            _play(twin, actions[:3])
+            restored.reset(seed=2)
+            restored.set_state(pickle.loads(pickle.dumps(twin.get_state())))
+            restores_state = _same(_play(twin, actions), _play(restored, actions))
+
+        _explore(env, needs_cost)
+        task = env.task
+        return Probe(
+            observation_space=task.observation_space,
+            action_space=task.action_space,
+            max_episode_steps=task.max_episode_steps,
+            simulator=task.simulator,
+            reports_cost=task.reports_cost,
+            follows_seed=follows_seed,
+            offers_state=task.can_save,
+            restores_state=restores_state,
+        )
+
+
+def _explore(env: BatchedEnv, needs_cost: bool) -> None:
+    """Step until episodes are known to end and, if it is needed, a cost has shown up."""
+    ended = False
+    env.reset(seed=0)
+    for step in range(UNDECLARED_EPISODE_STEPS):
+        ends = ended or env.task.max_episode_steps is not None
+        cost_settled = (
+            env.task.reports_cost or not needs_cost or (ended and step >= COST_SEARCH_STEPS)
+        )
+        if ends and cost_settled:
+            return
+        ended |= "final_obs" in env.step(env.action_space.sample())[4]
+    if not ended and env.task.max_episode_steps is None:
+        raise EnvError(NEVER_ENDS)
+
+
+def _play(env: BatchedEnv, actions: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    seen = []
+    for action in actions:
+        *arrays, info = env.step(action.copy())
+        seen += [*arrays, info["cost"]]
+    return seen
+
+
+def _same(one: list[NDArray[Any]], other: list[NDArray[Any]]) -> bool:
+    return all(np.array_equal(a, b, equal_nan=True) for a, b in zip(one, other, strict=True))

@@ -1,0 +1,1 @@
+"""The built-in tasks, and the adapter for everyone else's."""

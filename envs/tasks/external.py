@@ -1,0 +1,170 @@
+"""Any Gymnasium-style environment, in either cost convention, as a task."""
+
+import copy
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from tightrope.envs.batching.task import Outcome, Task
+from tightrope.envs.errors import EnvError
+
+
+class ExternalEnv(gym.Env[Any, Any]):
+    """Gives `env` five-value steps with `info["cost"]`, array observations and a time limit."""
+
+    observation_space: gym.spaces.Box
+
+    def __init__(self, env: Any, max_episode_steps: int | None) -> None:
+        for name in ("observation_space", "action_space", "reset", "step"):
+            if not hasattr(env, name):
+                raise EnvError(f"{type(env).__name__} is not an environment: it has no {name}")
+        self.env = env
+        self.max_episode_steps = max_episode_steps
+        self.reports_cost = False
+        self.action_space = env.action_space
+        self._flatten = not isinstance(env.observation_space, gym.spaces.Box)
+        space = env.observation_space
+        space = gym.spaces.flatten_space(space) if self._flatten else space
+        if not isinstance(space, gym.spaces.Box):
+            raise EnvError(f"observations of {env.observation_space} have no fixed size")
+        self.observation_space = space
+        self._steps = 0
+
+    @property
+    def unwrapped(self) -> Any:
+        return getattr(self.env, "unwrapped", self.env)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self._steps = 0
+        result = self.env.reset(seed=seed, **({"options": options} if options else {}))
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            raise EnvError("reset() must return (observation, info)")
+        return self._array(result[0]), result[1]
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        result = self.env.step(action)
+        if len(result) == 5:
+            observation, reward, terminated, truncated, info = result
+            cost = info.get("cost")
+        elif len(result) == 6:
+            observation, reward, cost, terminated, truncated, info = result
+        else:
+            raise EnvError(
+                f"step() returned {len(result)} values. Return (observation, reward, terminated, "
+                "truncated, info), or six values with the cost third"
+            )
+        self.reports_cost |= cost is not None
+        self._steps += 1
+        return (
+            self._array(observation),
+            _number(reward, "reward"),
+            bool(terminated),
+            bool(truncated) or self._steps == self.max_episode_steps,
+            {**info, "cost": 0.0 if cost is None else _number(cost, "cost")},
+        )
+
+    def render(self) -> Any:
+        return self.env.render()
+
+    def close(self) -> None:
+        if hasattr(self.env, "close"):
+            self.env.close()
+
+    def get_state(self) -> dict[str, Any]:
+        """The environment's own `get_state()`, with its `np_random` and the step count."""
+        rng = getattr(self.env, "np_random", None)
+        return copy.deepcopy({"env": self.env.get_state(), "rng": rng, "steps": self._steps})
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        state = copy.deepcopy(state)
+        if state["rng"] is not None:
+            self.env.np_random = state["rng"]
+        self.env.set_state(state["env"])
+        self._steps = state["steps"]
+
+    def _array(self, observation: Any) -> Any:
+        if self._flatten:
+            return gym.spaces.flatten(self.env.observation_space, observation)
+        return observation
+
+
+def _number(value: Any, name: str) -> float:
+    try:
+        return float(value.item() if isinstance(value, np.ndarray) else value)
+    except (TypeError, ValueError):
+        raise EnvError(f"step() must return one number as its {name}, not {value!r}") from None
+
+
+class ExternalTask(Task):
+    """Steps separate environments in turn."""
+
+    def __init__(self, create: Callable[[], ExternalEnv], size: int) -> None:
+        self.size = size
+        self.envs = [create() for _ in range(size)]
+        first = self.envs[0]
+        if size > 1 and first.unwrapped is self.envs[1].unwrapped:
+            raise EnvError("the factory returned the same environment twice; return a new one")
+        self.observation_space = first.observation_space
+        self.action_space = first.action_space
+        self.max_episode_steps = first.max_episode_steps
+        # MuJoCo environments have a set_state(qpos, qvel) and no get_state.
+        self.can_save = hasattr(first.env, "get_state") and hasattr(first.env, "set_state")
+        self._observations = np.zeros((size, *first.observation_space.shape))
+
+    @property
+    def reports_cost(self) -> bool:
+        return any(env.reports_cost for env in self.envs)
+
+    @property
+    def simulator(self) -> dict[str, str]:
+        inner = self.envs[0].unwrapped
+        kinds = [*type(inner).__mro__, *map(type, getattr(inner, "__dict__", {}).values())]
+        libraries = {kind.__module__.partition(".")[0] for kind in kinds} - {"numpy"}
+        return {
+            name: str(version)
+            for name in sorted(libraries - sys.stdlib_module_names)
+            if (version := getattr(sys.modules.get(name), "__version__", None))
+        }
+
+    def reset(self, index: int, seed: int | None) -> None:
+        self._store(index, self.envs[index].reset(seed=seed)[0])
+
+    def step(self, actions: NDArray[Any]) -> Outcome:
+        results = []
+        discrete = isinstance(self.action_space, gym.spaces.Discrete)
+        for index, action in enumerate(actions.tolist() if discrete else actions):
+            observation, reward, terminated, truncated, info = self.envs[index].step(action)
+            self._store(index, observation)
+            results.append((reward, info["cost"], terminated, truncated))
+        rewards, costs, terminations, truncations = np.array(results).T
+        return Outcome(rewards, costs, terminations != 0, truncations != 0)
+
+    def observe(self) -> NDArray[np.float64]:
+        return self._observations.copy()
+
+    def get_state(self) -> dict[str, Any]:
+        return {"envs": [env.get_state() for env in self.envs], "observations": self.observe()}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        for env, own in zip(self.envs, state["envs"], strict=True):
+            env.set_state(own)
+        self._observations[:] = state["observations"]
+
+    def close(self) -> None:
+        for env in self.envs:
+            env.close()
+
+    def _store(self, index: int, observation: Any) -> None:
+        # Assignment would broadcast an observation that is too short.
+        if np.shape(observation) != self._observations.shape[1:]:
+            raise EnvError(
+                f"an observation has shape {np.shape(observation)}, but observation_space "
+                f"declares {self.observation_space.shape}"
+            )
+        self._observations[index] = observation
