@@ -6,10 +6,6 @@ from difflib import get_close_matches
 #: An environment that declares no time limit must end each episode within this many steps.
 UNDECLARED_EPISODE_STEPS = 10_000
 
-NO_COST = (
-    "the environment reports no cost, so a cost_limit cannot apply. Return the cost as "
-    'info["cost"] (0 on safe steps) or as the third of six values from step(), or remove cost_limit'
-)
 NEVER_ENDS = (
     f"an episode did not end within {UNDECLARED_EPISODE_STEPS:,} steps. Set max_episode_steps"
 )

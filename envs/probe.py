@@ -26,7 +26,6 @@ class Probe:
     action_space: gym.Space[Any]
     max_episode_steps: int | None
     simulator: dict[str, str]
-    reports_cost: bool
     #: Two copies with the same seed and actions gave the same steps.
     follows_seed: bool
     #: It offers `get_state` and `set_state`.
@@ -36,7 +35,7 @@ class Probe:
 
 
 def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe:
-    """Try out the environment that `make_batch(n)` builds. Raises if an episode never ends."""
+    """Try out the environment that `make_batch(n)` builds. Raises if it cannot be trained on."""
     with ExitStack() as stack:
         env, twin, restored = (stack.enter_context(closing(make_batch(1))) for _ in range(3))
         env.action_space.seed(0)
@@ -63,7 +62,6 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
             action_space=task.action_space,
             max_episode_steps=task.max_episode_steps,
             simulator=task.simulator,
-            reports_cost=task.reports_cost,
             follows_seed=follows_seed,
             offers_state=task.can_save,
             restores_state=restores_state,
@@ -80,10 +78,16 @@ def _explore(env: BatchedEnv, needs_cost: bool) -> None:
             env.task.reports_cost or not needs_cost or (ended and step >= COST_SEARCH_STEPS)
         )
         if ends and cost_settled:
-            return
+            break
         ended |= "final_obs" in env.step(env.action_space.sample())[4]
     if not ended and env.task.max_episode_steps is None:
         raise EnvError(NEVER_ENDS)
+    if needs_cost and not env.task.reports_cost:
+        raise EnvError(
+            "the environment reports no cost, so a cost_limit cannot apply. Return the cost as "
+            'info["cost"] (0 on safe steps) or as the third of six values from step(), or remove '
+            "cost_limit"
+        )
 
 
 def _play(env: BatchedEnv, actions: list[NDArray[Any]]) -> list[NDArray[Any]]:

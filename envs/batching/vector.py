@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from tightrope.envs.batching.task import Task
 
-Step = tuple[NDArray[Any], NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], dict[str, Any]]
+Step = tuple[
+    NDArray[Any], NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], dict[str, Any]
+]
 
 
 class BatchedEnv(VectorEnv[Any, Any, Any]):

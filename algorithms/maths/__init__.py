@@ -1,0 +1,1 @@
+"""Equations that the algorithms share. Nothing here imports torch or Ray."""

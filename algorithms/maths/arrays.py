@@ -1,0 +1,28 @@
+"""The maths is written once, in the operations that NumPy and torch share.
+
+It runs on NumPy on a CPU, where that is faster for small networks, and on torch on a GPU.
+"""
+
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace, to_device
+from numpy.typing import NDArray
+
+#: A NumPy array or a torch tensor.
+Array = Any
+
+
+def namespace(array: Array) -> Any:
+    """The `numpy` or `torch` module, whichever `array` belongs to."""
+    return np if isinstance(array, np.ndarray) else array_namespace(array, use_compat=False)
+
+
+def like(values: NDArray[Any], reference: Array) -> Array:
+    """`values` with the library, device and type of `reference`."""
+    return namespace(reference).asarray(values, dtype=reference.dtype, device=reference.device)
+
+
+def to_numpy(array: Array) -> NDArray[Any]:
+    """A NumPy copy."""
+    return np.asarray(to_device(array, "cpu")).copy()

@@ -1,0 +1,70 @@
+"""How the actor's samples become an environment's actions."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from tightrope.algorithms.maths.distributions import Categorical, Distribution, Gaussian
+from tightrope.envs import EnvError
+
+
+class DiscreteActions:
+    """One of n choices, from a softmax."""
+
+    distribution: Distribution = Categorical
+
+    def __init__(self, space: gym.spaces.Discrete) -> None:
+        self.space = space
+        self.size = int(space.n)
+
+    def to_env(self, samples: NDArray[Any]) -> NDArray[Any]:
+        return samples + self.space.start if self.space.start else samples
+
+    def describe(self) -> dict[str, Any]:
+        return {"type": "discrete", "n": self.size, "start": int(self.space.start)}
+
+
+class BoxActions:
+    """Gaussian samples, with [−1, 1] stretched over each bounded dimension, then clipped."""
+
+    distribution: Distribution = Gaussian
+
+    def __init__(self, space: gym.spaces.Box) -> None:
+        self.space = space
+        self.size = space.low.size
+        self._low, self._high = space.low.ravel(), space.high.ravel()
+        bounded = np.isfinite(self._low) & np.isfinite(self._high)
+        low, high = np.where(bounded, self._low, -1), np.where(bounded, self._high, 1)
+        self._centre, self._radius = high / 2 + low / 2, high / 2 - low / 2
+
+    def to_env(self, samples: NDArray[Any]) -> NDArray[Any]:
+        actions = (self._centre + self._radius * samples).astype(self.space.dtype, copy=False)
+        return np.minimum(np.maximum(actions, self._low), self._high).reshape(-1, *self.space.shape)
+
+    def describe(self) -> dict[str, Any]:
+        # As text, because JSON has no infinity.
+        low, high = (bound.astype(str).tolist() for bound in (self.space.low, self.space.high))
+        return {"type": "box", "low": low, "high": high, "dtype": str(self.space.dtype)}
+
+
+Actions = DiscreteActions | BoxActions
+
+
+def actions_for(space: gym.Space[Any]) -> Actions:
+    """The mapping for an action space. Raises if there is none."""
+    if isinstance(space, gym.spaces.Discrete):
+        return DiscreteActions(space)
+    if isinstance(space, gym.spaces.Box) and np.issubdtype(space.low.dtype, np.floating):
+        return BoxActions(space)
+    raise EnvError(f"the action space must be Discrete or a Box of floats, not {space}")
+
+
+def actions_from(description: dict[str, Any]) -> Actions:
+    """The inverse of `describe`."""
+    if description["type"] == "discrete":
+        return DiscreteActions(gym.spaces.Discrete(description["n"], start=description["start"]))
+    dtype = description["dtype"]
+    low, high = (np.array(description[bound]).astype(dtype) for bound in ("low", "high"))
+    return BoxActions(gym.spaces.Box(low, high, dtype=dtype))

@@ -1,0 +1,1 @@
+"""PID-Lagrangian PPO (Stooke, Achiam and Abbeel, 2020)."""

@@ -1,0 +1,80 @@
+"""An `AlgorithmConfig` whose training settings are an algorithm's declared parameters."""
+
+from typing import Any, Self
+
+from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+from ray.util import log_once
+
+from tightrope.algorithms.params import Params
+from tightrope.algorithms.rllib.runner import ArrayEnvRunner
+from tightrope.envs.errors import did_you_mean
+
+#: Stock settings that would be ignored, and what to set in their place.
+REPLACED = {
+    "train_batch_size": "batch_size",
+    "_train_batch_size_per_learner": "batch_size",
+    "num_epochs": "epochs",
+    "num_envs_per_env_runner": "num_envs",
+    "grad_clip": "max_grad_norm",
+    "_model_config": "hidden",
+    "num_learners": "device",
+    "evaluation_duration_unit": "evaluation_duration, in episodes,",
+}
+
+
+class ArrayConfig(AlgorithmConfig):
+    """Each parameter is an attribute, so Tune can search it. Values are checked on build."""
+
+    def __init__(self, algo_class: Any) -> None:
+        super().__init__(algo_class=algo_class)
+        self.params_class: type[Params] = algo_class.params_class
+        for name, field in self.params_class.model_fields.items():
+            setattr(self, name, field.get_default(call_default_factory=True))
+        #: The bound on an episode's mean undiscounted cost, or None.
+        self.cost_limit: float | None = None
+        #: A torch device for learning. None follows `num_gpus_per_learner`.
+        self.device: str | None = None
+        #: The folder that a user's files are relative to, for env runners in other processes.
+        self.working_dir: str | None = None
+
+        #: The seed as the runners and the learner read it; see `ArrayAlgorithm.setup`.
+        self.run_seed: int | None = None
+
+        self.env_runner_cls = ArrayEnvRunner
+        self.evaluation_duration = 32
+        # Runners keep no weights or connectors to merge. A lost one must not shrink the batch.
+        self.merge_env_runner_states = False
+        self.broadcast_env_runner_states = False
+        self.restart_failed_env_runners = False
+
+    def training(self, **settings: Any) -> Self:
+        """Set any of the algorithm's parameters, `cost_limit` or `device`."""
+        known = [*self.params_class.model_fields, "cost_limit", "device"]
+        for name, value in settings.items():
+            if name not in known:
+                raise ValueError(f"unknown parameter '{name}'.{did_you_mean(name, known)}")
+            setattr(self, name, value)
+        return self
+
+    @property
+    def params(self) -> Any:
+        """The parameters, checked."""
+        names = self.params_class.model_fields
+        return self.params_class(**{name: getattr(self, name) for name in names})
+
+    def build_learner_connector(self, *args: Any, **kwargs: Any) -> None:
+        """None: a rollout reaches the learner as it is."""
+
+    def validate(self) -> None:
+        # Uses up a notice that advises RLlib's old API stack, where these algorithms do not run.
+        log_once(f"{self.algo_class.__name__}_on_new_api_stack")
+        super().validate()
+        defaults = vars(type(self)())
+        known = [*defaults, *dict(self.params), "class"]
+        for name, value in vars(self).items():
+            if name in REPLACED and value != defaults[name]:
+                raise ValueError(f"{name.lstrip('_')} has no effect; set {REPLACED[name]} instead")
+            if name not in known and not name.startswith("_"):
+                raise ValueError(f"unknown setting '{name}'.{did_you_mean(name, known)}")
+        if self.cost_limit is not None and not 0 <= self.cost_limit < float("inf"):
+            raise ValueError(f"cost_limit must be 0 or more, or None, not {self.cost_limit}")

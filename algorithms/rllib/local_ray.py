@@ -1,0 +1,52 @@
+"""Starts a private Ray that connects to, and listens on, nothing but loopback."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import ray
+from ray._private import ray_constants
+
+SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    # Despite its name, 0 keeps every Ray process on 127.0.0.1 on any system.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Ray's default gives workers so low a priority that any other busy process starves them.
+    "RAY_worker_niceness": "0",
+}
+
+
+@contextmanager
+def local_ray() -> Iterator[None]:
+    """Run Ray on this machine for the length of the block, unless it is running already."""
+    if ray.is_initialized():
+        yield
+        return
+    with ExitStack() as stack:
+        private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tightrope-")))
+        (private / "token").write_text(secrets.token_hex(32))
+        # Without this file in HOME, Ray asks cloud metadata addresses where it is running.
+        (private / "ray_bootstrap_config.yaml").write_text("{}")
+        settings = SETTINGS | {"RAY_AUTH_TOKEN_PATH": str(private / "token")}
+        stack.enter_context(patch.dict(os.environ, settings))
+        # Ray read these two when it was imported.
+        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
+        stack.callback(ray.shutdown)
+        for_workers = {"HOME": str(Path.home())}
+        with patch.dict(os.environ, HOME=str(private)):
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+                runtime_env={"env_vars": for_workers},
+            )
+        yield
