@@ -1,1 +1,23 @@
-"""x"""
+"""Studies: search, record, tracking and export.
+
+`Study` and `Result` load on first use, so that the command line starts quickly.
+"""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from tightrope.tuning.errors import InputError, NothingFeasibleError, TightropeError
+
+if TYPE_CHECKING:
+    from tightrope.tuning.results.result import Result
+    from tightrope.tuning.study import Study
+
+__all__ = ["InputError", "NothingFeasibleError", "Result", "Study", "TightropeError"]
+
+_HOMES = {"Result": "results.result", "Study": "study"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return resolve_name(f"{__name__}.{_HOMES[name]}:{name}")

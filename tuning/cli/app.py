@@ -1,0 +1,160 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import json
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tightrope.tuning.errors import InputError, TightropeError
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Tune constrained reinforcement learning: the most return within a cost limit.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file (YAML).")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that run or train wrote.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key, such as params.lr=1e-3."),
+]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+@app.command()
+def run(study: StudyPath, out: Out, overrides: Overrides = None) -> None:
+    """Run a study. The same command resumes it; a larger `trials` extends it."""
+    from tightrope.tuning.cli import summaries
+    from tightrope.tuning.cli.live import LiveWatcher
+    from tightrope.tuning.study import Study
+
+    with LiveWatcher() as watcher:
+        result = Study.from_file(study, overrides=overrides or ()).run(out, watcher=watcher)
+    summaries.show_study(result, out)
+
+
+@app.command()
+def check(study: StudyPath, overrides: Overrides = None) -> None:
+    """Validate a study, step its environment and print its budget. Starts no Ray."""
+    from tightrope.tuning.cli.live import LiveWatcher
+    from tightrope.tuning.study import Study
+
+    Study.from_file(study, overrides=overrides or ()).check(watcher=LiveWatcher())
+    print("The study is ready to run.")
+
+
+@app.command()
+def results(
+    folder: Folder, form: Annotated[Format, typer.Option("--format")] = Format.TABLE
+) -> None:
+    """Print one row for each phase, trial, seed and checkpoint."""
+    from tightrope.tuning.cli.text import results_table
+    from tightrope.tuning.results.result import Result
+
+    result = Result(folder)
+    if form is Format.JSON:
+        print(json.dumps(result.rows(), indent=1))
+    elif form is Format.CSV:
+        table = result.table()
+        table.assign(params=table["params"].map(json.dumps)).to_csv(sys.stdout, index=False)
+    else:
+        print(results_table(result))
+
+
+@app.command()
+def export(
+    folder: Folder, out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write.")]
+) -> None:
+    """Write the best feasible config, its summary and its policy."""
+    from tightrope.tuning.cli import summaries
+    from tightrope.tuning.results.result import Result
+
+    summaries.show_export(Result(folder).export(out), out)
+
+
+@app.command()
+def train(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="Such as best.yaml.")],
+    seed: Annotated[list[int], typer.Option(metavar="N", help="Repeat it for several seeds.")],
+    out: Out,
+    overrides: Overrides = None,
+) -> None:
+    """Train one fixed config, scored exactly as in a study."""
+    from tightrope.tuning.cli import summaries
+    from tightrope.tuning.cli.live import LiveWatcher
+    from tightrope.tuning.study import Study
+
+    with LiveWatcher() as watcher:
+        study = Study.from_file(config, overrides=overrides or ())
+        result = study.train(out, seed=seed, watcher=watcher)
+    summaries.show_training(result)
+
+
+@app.command()
+def ui(
+    folder: Folder,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default 5000, or a free one.")
+    ] = None,
+) -> None:
+    """Serve MLflow's UI on a study's runs, to this machine only."""
+    from tightrope.tuning.record.folder import StudyFolder
+    from tightrope.tuning.tracking.ui import serving
+
+    # The server has a session of its own, so a closed terminal would leave it running.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with serving(StudyFolder(folder), port) as (url, server):
+        print(f"MLflow is at {url}\nPress Ctrl-C to stop it.", flush=True)
+        server.wait()
+    raise TightropeError(f"MLflow stopped; see {StudyFolder(folder).mlflow_log}")
+
+
+@app.command("list")
+def list_all() -> None:
+    """List the built-in tasks, the algorithms and their parameters."""
+    from tightrope.tuning.cli import summaries
+
+    summaries.show_catalogue()
+
+
+@app.command()
+def init(
+    path: Annotated[Path, typer.Argument(metavar="FILE")] = Path("study.yaml"),
+    env: Annotated[str, typer.Option(help="The task to tune on.")] = "SafeCartPole-v0",
+    algorithm: Annotated[str, typer.Option(help="A built-in algorithm.")] = "pid_lagrangian_ppo",
+) -> None:
+    """Write a commented study file."""
+    from tightrope.tuning.study_file.template import new_study
+
+    text = new_study(file=str(path), env=env, algorithm=algorithm)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    print(f"Wrote {path}. Edit it, then check it with `tightrope check`.")
+
+
+def main() -> None:
+    """Run a command, with a message and an exit code in place of a traceback."""
+    try:
+        app()
+    except TightropeError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

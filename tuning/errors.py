@@ -1,0 +1,24 @@
+"""Errors that a user can act on. Each carries the exit code of the command line."""
+
+
+class TightropeError(Exception):
+    """The study could not go on."""
+
+    exit_code = 1
+
+
+class InputError(TightropeError, ValueError):
+    """A study file, option or folder is wrong. Nothing was trained or changed."""
+
+    exit_code = 2
+
+
+class NothingFeasibleError(TightropeError):
+    """No complete trial is within the limits."""
+
+    exit_code = 3
+
+
+def one_line(error: BaseException) -> str:
+    """An exception as its type and message."""
+    return " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")

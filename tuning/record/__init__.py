@@ -1,0 +1,1 @@
+"""The study folder, the one record of a study."""

@@ -1,0 +1,14 @@
+"""What is stored with a score."""
+
+from typing import Any, NamedTuple
+
+
+class Details(NamedTuple):
+    """What lies behind one score."""
+
+    #: The "return" and "cost" of each evaluation episode.
+    episodes: dict[str, list[float]]
+    #: The same for a second set of episodes, which no choice uses. Last checkpoint only.
+    held_out: dict[str, list[float]] | None
+    #: One row for each training iteration since the checkpoint before.
+    curve: list[dict[str, Any]]

@@ -1,0 +1,1 @@
+"""Runs of one config on one seed, on Ray Tune."""

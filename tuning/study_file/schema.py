@@ -1,0 +1,148 @@
+"""The keys of a study file, apart from those under `params`."""
+
+from itertools import count, islice, pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from tightrope.algorithms.params import Real, Whole
+
+Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
+MAX_SEEDS = 1000
+#: Counted seeds start here, so that changing one phase's count leaves the others' seeds alone.
+FIRST_SEED = {"tune": 0, "confirm": MAX_SEEDS, "test": 2 * MAX_SEEDS}
+_SEED_LIST = TypeAdapter(Annotated[list[Seed], Field(max_length=MAX_SEEDS)])
+_SEED_COUNT: TypeAdapter[int] = TypeAdapter(Annotated[Whole, Field(ge=0, le=MAX_SEEDS)])
+
+
+class Section(BaseModel):
+    """A mapping that takes no unknown key. A key left empty takes its default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+
+class Seeds(Section):
+    """The training seeds of each phase, given as counts or as lists."""
+
+    tune: list[int] | int = 3
+    confirm: list[int] | int = 5
+    test: list[int] | int = 10
+
+    @field_validator("tune", "confirm", "test", mode="plain")
+    @classmethod
+    def _count_or_list(cls, value: Any, info: ValidationInfo) -> list[int] | int:
+        seeds = (_SEED_LIST if isinstance(value, list) else _SEED_COUNT).validate_python(value)
+        if info.field_name == "tune" and not seeds:
+            raise ValueError("the search needs at least one seed")
+        return seeds
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        first_use: dict[int, str] = {}
+        for phase, seeds in self.listed().items():
+            for seed in seeds:
+                if seed in first_use:
+                    raise ValueError(f"seed {seed} is in {first_use[seed]} and again in {phase}")
+                first_use[seed] = phase
+        return self
+
+    def listed(self) -> dict[str, list[int]]:
+        """Each phase's seeds. A count takes the phase's first seeds that no list names."""
+        named = {seed for _, seeds in self if isinstance(seeds, list) for seed in seeds}
+        listed = {}
+        for phase, seeds in self:
+            free = (seed for seed in count(FIRST_SEED[phase]) if seed not in named)
+            listed[phase] = seeds if isinstance(seeds, list) else list(islice(free, seeds))
+            named |= set(listed[phase])
+        return listed
+
+
+class Objective(Section):
+    """What ranks the feasible configs, and a second bound that they must meet."""
+
+    maximize: Literal["return"] = "return"
+    max_cost_regret: Real | None = Field(None, ge=0)
+
+
+class SearchSettings(Section):
+    """How configs are proposed and stopped."""
+
+    sampler: Literal["tpe", "gp", "random", "grid"] = "tpe"
+    pruner: Literal["halving", "none"] = "halving"
+    seed: Seed = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_no_pruner(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("pruner", "") in (None, False, "None"):
+            return {**data, "pruner": "none"}
+        return data
+
+
+class Resources(Section):
+    """What one run of (config, seed) reserves."""
+
+    cpu: Real = Field(1, ge=0.01)
+    gpu: Real = Field(0, ge=0, le=1)
+    max_concurrent: Whole | None = Field(None, ge=1)
+
+
+class StudyFile(Section):
+    """A study as its file states it."""
+
+    name: str = Field("study", min_length=1, max_length=200, coerce_numbers_to_str=True)
+    env: str
+    env_config: dict[str, JsonValue] = {}
+    max_episode_steps: Whole | None = Field(None, ge=1, le=10**9)
+    algorithm: str
+    cost_limit: Real | None = Field(None, ge=0)
+    checkpoints: list[Annotated[Whole, Field(ge=1, le=10**12)]] = Field(
+        min_length=1, max_length=1000
+    )
+    eval_episodes: Whole = Field(32, ge=1, le=10_000)
+    seeds: Seeds = Seeds()
+    trials: Whole | None = Field(None, ge=1, le=100_000)
+    params: dict[str, Any] | None = None
+    objective: Objective = Objective()
+    search: SearchSettings = SearchSettings()
+    resources: Resources = Resources()
+    #: The folder that paths and imports start from, itself relative to the study file.
+    base_dir: str = "."
+    #: Fingerprints that the user's code must match. `export` writes them.
+    code: dict[Literal["env", "algorithm"], str] = {}
+
+    @field_validator("checkpoints")
+    @classmethod
+    def _increasing(cls, steps: list[int]) -> list[int]:
+        for earlier, later in pairwise(steps):
+            if later <= earlier:
+                raise ValueError(f"must increase, but {later} follows {earlier}")
+        return steps
+
+    @model_validator(mode="after")
+    def _regret_has_a_limit(self) -> Self:
+        if self.objective.max_cost_regret is not None and self.cost_limit is None:
+            raise ValueError("objective.max_cost_regret needs a cost_limit to measure against")
+        return self
+
+    @property
+    def env_options(self) -> dict[str, Any]:
+        """The keyword arguments of `make_vec`."""
+        limit = {"max_episode_steps": self.max_episode_steps} if self.max_episode_steps else {}
+        return self.env_config | limit

@@ -1,0 +1,30 @@
+"""Numbers and configs as they read in a table or a message."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def short(value: Any) -> str:
+    """A float to about four figures, None as a dash, and anything else as it is."""
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
+    return "–" if value is None else str(value)
+
+
+def assignments(params: Mapping[str, Any]) -> str:
+    """Such as `kp=0.5, ki=0.01`."""
+    return ", ".join(f"{name}={short(value)}" for name, value in params.items())
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 seed` or `3 seeds`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """Such as `45 s`, `3 min 05 s` or `2 h 10 min`."""
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes:02} min"
+    return f"{minutes} min {seconds:02} s" if minutes else f"{seconds} s"
