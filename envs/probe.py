@@ -37,7 +37,7 @@ class Probe:
 def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe:
     """Try out the environment that `make_batch(n)` builds. Raises if it cannot be trained on."""
     with ExitStack() as stack:
-        env, twin, restored = (stack.enter_context(closing(make_batch(1))) for _ in range(3))
+        env, twin, restored = (stack.enter_context(closing(make_batch(2))) for _ in range(3))
         env.action_space.seed(0)
         actions = [env.action_space.sample() for _ in range(COMPARED_STEPS)]
 
@@ -45,16 +45,11 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
         steps = _play(env, actions)
         follows_seed = _same([first, *steps], [twin.reset(seed=0)[0], *_play(twin, actions)])
 
-        restores_state = env.task.can_save
-        if restores_state:
-            # Save in mid-episode, and go on through a reset, which draws random numbers.
-            options = {"first_episode_steps": 10}
-            twin.reset(seed=1, options=options)
-            _play(twin, actions[:3])
-            restored.reset(seed=2)
-            restored.set_state(pickle.loads(pickle.dumps(twin.get_state())))
-            restores_state = _same(_play(twin, actions), _play(restored, actions))
-
+        # Save in mid-episode. Once, force an early reset too, since that draws random numbers.
+        restores_state = env.task.can_save and all(
+            _continues_exactly(twin, restored, actions, options)
+            for options in ({}, {"first_episode_steps": 10})
+        )
         _explore(env, needs_cost)
         task = env.task
         return Probe(
@@ -66,6 +61,16 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
             offers_state=task.can_save,
             restores_state=restores_state,
         )
+
+
+def _continues_exactly(
+    original: BatchedEnv, restored: BatchedEnv, actions: list[NDArray[Any]], options: dict[str, int]
+) -> bool:
+    original.reset(seed=2, options=options)
+    _play(original, actions[:3])
+    restored.reset(seed=4)
+    restored.set_state(pickle.loads(pickle.dumps(original.get_state())))
+    return _same(_play(original, actions), _play(restored, actions))
 
 
 def _explore(env: BatchedEnv, needs_cost: bool) -> None:

@@ -13,6 +13,7 @@ from tightrope.envs.errors import did_you_mean
 
 #: The path and content of each user module when it was last imported.
 _imported: dict[str, tuple[Path, bytes]] = {}
+_on_path: list[str] = []
 
 
 def names_an_object(reference: str) -> bool:
@@ -34,10 +35,8 @@ def import_module(location: str) -> ModuleType:
     """Import a file or module as it is on disk now, even if a namesake was imported before."""
     name, roots = _locate(location)
     sources = _sources(name, roots)
-    for root in map(str, reversed(roots)):
-        if root in sys.path:
-            sys.path.remove(root)
-        sys.path.insert(0, root)
+    if sources:
+        _search_first(roots)
     if any(_imported.get(module) != source for module, source in sources.items()):
         tops = {module.partition(".")[0] for module in sources}
         for loaded in [m for m in sys.modules if m.partition(".")[0] in tops]:
@@ -45,6 +44,11 @@ def import_module(location: str) -> ModuleType:
         importlib.invalidate_caches()
         _imported.update(sources)
     return importlib.import_module(name)
+
+
+def imported_modules() -> list[ModuleType]:
+    """The user's modules that are imported now."""
+    return [sys.modules[name] for name in _imported if name in sys.modules]
 
 
 def digest(reference: str) -> str | None:
@@ -59,6 +63,15 @@ def digest(reference: str) -> str | None:
         return None
     texts = [ast.unparse(ast.parse(text)) for _, (_, text) in sorted(sources.items())]
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
+
+
+def _search_first(roots: list[Path]) -> None:
+    """Put `roots` at the front of `sys.path`, in place of the last project's."""
+    for root in _on_path:
+        if root in sys.path:
+            sys.path.remove(root)
+    _on_path[:] = map(str, roots)
+    sys.path[:0] = _on_path
 
 
 def _locate(location: str) -> tuple[str, list[Path]]:

@@ -1,5 +1,7 @@
 """Errors that a user can act on. Each carries the exit code of the command line."""
 
+import textwrap
+
 
 class TightropeError(Exception):
     """The study could not go on."""
@@ -21,4 +23,4 @@ class NothingFeasibleError(TightropeError):
 
 def one_line(error: BaseException) -> str:
     """An exception as its type and message."""
-    return " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+    return textwrap.shorten(f"{type(error).__name__}: {error}", 500).removesuffix(":")

@@ -23,6 +23,14 @@ def like(values: NDArray[Any], reference: Array) -> Array:
     return namespace(reference).asarray(values, dtype=reference.dtype, device=reference.device)
 
 
+def matmul_into(out: Array, left: Array, right: Array) -> None:
+    """out ← left @ right. torch's own `out=` cannot fill a strided view of a broadcast product."""
+    if isinstance(out, np.ndarray):
+        np.matmul(left, right, out=out)
+    else:
+        out.copy_(left @ right)
+
+
 def to_numpy(array: Array) -> NDArray[Any]:
     """A NumPy copy."""
     return np.asarray(to_device(array, "cpu")).copy()

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tightrope.algorithms.maths.arrays import Array, namespace
+from tightrope.algorithms.maths.arrays import Array, matmul_into, namespace
 
 
 def weight_count(sizes: Sequence[int]) -> int:
@@ -44,7 +44,7 @@ def forward(layers: Sequence[Array], inputs: Array) -> list[Array]:
         shape = (*layer.shape[:-2], layer.shape[-2] + 1, inputs.shape[-1])
         hidden = xp.empty(shape, dtype=inputs.dtype, device=inputs.device)
         units = hidden[..., :-1, :]
-        xp.matmul(layer, activations[-1], out=units)
+        matmul_into(units, layer, activations[-1])
         xp.tanh(units, out=units)
         hidden[..., -1, :] = 1
         activations.append(hidden)
@@ -62,7 +62,7 @@ def backward(
     xp = namespace(delta)
     for depth in reversed(range(len(layers))):
         below = activations[depth]
-        xp.matmul(delta, below.mT, out=gradients[depth])
+        matmul_into(gradients[depth], delta, below.mT)
         if depth:
             below *= below
             slope = xp.subtract(1, below, out=below)[..., :-1, :]

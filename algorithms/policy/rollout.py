@@ -62,7 +62,7 @@ class Collector:
         horizon = env.task.max_episode_steps
         if horizon is not None and horizon > steps:
             # Cut the first episodes to different lengths, so that every rollout sees some end.
-            lengths = np.ceil(horizon * (1 - np.array(share) / num_envs)).astype(int)
+            lengths = horizon - horizon * np.array(share) // num_envs
             options["first_episode_steps"] = lengths
             self._whole = lengths == horizon
         seeds = env_seeds(generator(seed, Stream.ROLLOUT_ENVS), num_envs)[self._share]

@@ -15,6 +15,8 @@ from tightrope.algorithms.ppo.update import Updater
 class PPOLearner(TorchLearner):
     """Sets λ from a rollout's costs, then trains on it. A variant overrides `multiplier`."""
 
+    _device: torch.device
+
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         self.params = self.config.params
         self.controller = ControllerState()

@@ -17,6 +17,7 @@ REPLACED = {
     "num_envs_per_env_runner": "num_envs",
     "grad_clip": "max_grad_norm",
     "_model_config": "hidden",
+    "model": "hidden",
     "num_learners": "device",
     "evaluation_duration_unit": "evaluation_duration, in episodes,",
 }
@@ -51,7 +52,8 @@ class ArrayConfig(AlgorithmConfig):
         """Set any of the algorithm's parameters, `cost_limit` or `device`."""
         known = [*self.params_class.model_fields, "cost_limit", "device"]
         for name, value in settings.items():
-            if name not in known:
+            # RLlib passes `model` and `optimizer` through here when it rebuilds a config.
+            if name not in (*known, "model", "optimizer"):
                 raise ValueError(f"unknown parameter '{name}'.{did_you_mean(name, known)}")
             setattr(self, name, value)
         return self
@@ -62,6 +64,11 @@ class ArrayConfig(AlgorithmConfig):
         names = self.params_class.model_fields
         return self.params_class(**{name: getattr(self, name) for name in names})
 
+    def get_state(self) -> dict[str, Any]:
+        # RLlib drops every setting that equals −1, its mark for a deprecated one.
+        own = (*self.params_class.model_fields, "cost_limit")
+        return super().get_state() | {name: getattr(self, name) for name in own}
+
     def build_learner_connector(self, *args: Any, **kwargs: Any) -> None:
         """None: a rollout reaches the learner as it is."""
 
@@ -69,7 +76,7 @@ class ArrayConfig(AlgorithmConfig):
         # Uses up a notice that advises RLlib's old API stack, where these algorithms do not run.
         log_once(f"{self.algo_class.__name__}_on_new_api_stack")
         super().validate()
-        defaults = vars(type(self)())
+        defaults = vars(type(self)(self.algo_class))
         known = [*defaults, *dict(self.params), "class"]
         for name, value in vars(self).items():
             if name in REPLACED and value != defaults[name]:

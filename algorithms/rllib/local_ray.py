@@ -4,13 +4,13 @@ import logging
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, worker
+from ray._raylet import AuthenticationTokenLoader
 
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -21,6 +21,13 @@ SETTINGS = {
     # Ray's default gives workers so low a priority that any other busy process starves them.
     "RAY_worker_niceness": "0",
 }
+SWITCHED_OFF = (
+    # Ray read two of those settings into these constants when it was imported.
+    (ray_constants, "ENABLE_RAY_CLUSTER"),
+    (ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV"),
+    # Without this, notices about workers are printed whatever `log_to_driver` says.
+    (worker, "_worker_logs_enabled"),
+)
 
 
 @contextmanager
@@ -34,14 +41,17 @@ def local_ray() -> Iterator[None]:
         (private / "token").write_text(secrets.token_hex(32))
         # Without this file in HOME, Ray asks cloud metadata addresses where it is running.
         (private / "ray_bootstrap_config.yaml").write_text("{}")
-        settings = SETTINGS | {"RAY_AUTH_TOKEN_PATH": str(private / "token")}
-        stack.enter_context(patch.dict(os.environ, settings))
-        # Ray read these two when it was imported.
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
-        stack.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
+        stack.enter_context(environment(SETTINGS | {"RAY_AUTH_TOKEN_PATH": str(private / "token")}))
+        for module, name in SWITCHED_OFF:
+            stack.callback(setattr, module, name, getattr(module, name))
+            setattr(module, name, False)
+        # Ray remembers the first token that it reads in a process.
+        forget_token = AuthenticationTokenLoader.instance().reset_cache
+        forget_token()
+        stack.callback(forget_token)
         stack.callback(ray.shutdown)
         for_workers = {"HOME": str(Path.home())}
-        with patch.dict(os.environ, HOME=str(private)):
+        with environment({"HOME": str(private)}):
             ray.init(
                 address="local",
                 include_dashboard=False,
@@ -50,3 +60,16 @@ def local_ray() -> Iterator[None]:
                 runtime_env={"env_vars": for_workers},
             )
         yield
+
+
+@contextmanager
+def environment(settings: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables for the length of the block."""
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            os.environ.pop(name, None)
+        os.environ.update(before)

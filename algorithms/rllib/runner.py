@@ -10,7 +10,6 @@ from ray.rllib.env import INPUT_ENV_SINGLE_SPACES, INPUT_ENV_SPACES
 from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.env_runner import EnvRunner
 from ray.rllib.utils.checkpoints import Checkpointable
-from ray.tune.registry import ENV_CREATOR, _global_registry
 
 from tightrope.algorithms.maths.seeding import seed_global_generators
 from tightrope.algorithms.policy.policy import Policy
@@ -22,7 +21,9 @@ def batch_maker(
     config: Any, env_creator: Callable[[EnvContext], Any]
 ) -> Callable[[int], BatchedEnv]:
     """Builds n copies of `config.env`: an id that `make_vec` knows, or any env that RLlib takes."""
-    if isinstance(config.env, str) and not _global_registry.contains(ENV_CREATOR, config.env):
+    # For a name that the user did not register, RLlib hands over a creator of its own.
+    registered = not getattr(env_creator, "func", env_creator).__module__.startswith("ray.rllib.")
+    if isinstance(config.env, str) and not registered:
         return lambda n: make_vec(config.env, n, **config.env_config)
     context = EnvContext(config.env_config, worker_index=0)
     create = config.env if isinstance(config.env, type) else env_creator

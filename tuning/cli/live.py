@@ -115,7 +115,8 @@ def _status(progress: "Progress") -> str:
 def _leader(progress: "Progress") -> str:
     for trial, mean in progress.rules.leaders(progress.trials):
         title = "leader" if progress.rules.feasible(mean) else "closest to feasible"
-        return f"; {title}: trial {trial.number}, return {short(mean.mean_return)}, cost {short(mean.cost)}"
+        scores = f"return {short(mean.mean_return)}, cost {short(mean.cost)}"
+        return f"; {title}: trial {trial.number}, {scores}"
     return ""
 
 

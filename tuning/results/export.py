@@ -24,7 +24,7 @@ def export(record: Record, trials: Sequence[Trial], winner: Trial, folder: Path)
     _check_free(folder, record.manifest["id"])
     summary = _summary(record, trials, winner)
     header = (
-        f"# Trial {winner.number}, the best feasible config of its study. To repeat one of its runs:\n"
+        f"# Trial {winner.number}, the best feasible config of its study. To repeat a run:\n"
         f"#   tightrope train best.yaml --seed {summary['policy']['seed']} --out DIR\n"
     )
     try:

@@ -1,19 +1,18 @@
 """Runs a coordinator's jobs as Ray Tune trials."""
 
 import logging
-import os
 import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from unittest.mock import patch
 
 from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from tightrope.algorithms.rllib.local_ray import environment
 from tightrope.tuning.errors import TightropeError
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.running.resources import bundles
@@ -166,7 +165,7 @@ def _quiet_tune() -> Iterator[None]:
     level = logger.level
     logger.setLevel(logging.CRITICAL)
     try:
-        with patch.dict(os.environ, TUNE_SETTINGS), warnings.catch_warnings(action="ignore"):
+        with environment(TUNE_SETTINGS), warnings.catch_warnings(action="ignore"):
             yield
     finally:
         logger.setLevel(level)

@@ -9,9 +9,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ray import cloudpickle
+
 from tightrope.algorithms.policy.evaluation import Episodes
 from tightrope.algorithms.policy.files import save_policy
 from tightrope.algorithms.registry import algorithm_class
+from tightrope.envs import user_code
 from tightrope.tuning.record.details import Details
 from tightrope.tuning.record.folder import write_atomically
 from tightrope.tuning.search.trials import Score
@@ -131,6 +134,9 @@ def _config(assignment: Assignment) -> Any:
         .debugging(seed=assignment.seed, log_sys_usage=False)
     )
     config.working_dir = str(assignment.base_dir)
+    # Remote env runners unpickle the config before they know where a user's algorithm lives.
+    for module in user_code.imported_modules():
+        cloudpickle.register_pickle_by_value(module)
     return config
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tightrope.tuning.search.ranking import Rules
-from tightrope.tuning.search.trials import Score, State, Trial
+from tightrope.tuning.search.trials import State, Trial
 
 #: The first trials always finish, so that later ones have something to be compared with.
 PROTECTED_TRIALS = 4
@@ -20,7 +20,11 @@ def rungs(checkpoints: Sequence[int]) -> list[int]:
 
 
 def should_prune(trial: Trial, step: int, trials: Sequence[Trial], rules: Rules) -> bool:
-    """Whether `trial` is in the worse half of those that all seeds have brought to `step`."""
+    """Whether `trial` is in the worse half of those that all seeds have brought to `step`.
+
+    Cost often rises with return before the controller pulls it down. So a trial is spared, whatever
+    its cost, while it earns more than every trial ranked above it.
+    """
     own = trial.mean(step, rules.seeds)
     peers = [
         mean
@@ -32,8 +36,5 @@ def should_prune(trial: Trial, step: int, trials: Sequence[Trial], rules: Rules)
     if own is None or len(peers) < PROTECTED_TRIALS - 1:
         return False
     ahead = [peer for peer in peers if rules.order(peer) < rules.order(own)]
-    return 2 * len(ahead) > len(peers) and any(_dominates(peer, own, rules) for peer in ahead)
-
-
-def _dominates(peer: Score, own: Score, rules: Rules) -> bool:
-    return peer.mean_return >= own.mean_return
+    outearned = any(peer.mean_return >= own.mean_return for peer in ahead)
+    return outearned and 2 * len(ahead) > len(peers)

@@ -77,7 +77,7 @@ class Objective(Section):
     """What ranks the feasible configs, and a second bound that they must meet."""
 
     maximize: Literal["return"] = "return"
-    max_cost_regret: Real | None = Field(None, ge=0)
+    max_cost_regret: Real | None = Field(default=None, ge=0)
 
 
 class SearchSettings(Section):
@@ -98,9 +98,9 @@ class SearchSettings(Section):
 class Resources(Section):
     """What one run of (config, seed) reserves."""
 
-    cpu: Real = Field(1, ge=0.01)
-    gpu: Real = Field(0, ge=0, le=1)
-    max_concurrent: Whole | None = Field(None, ge=1)
+    cpu: Real = Field(default=1, ge=0.01)
+    gpu: Real = Field(default=0, ge=0, le=1)
+    max_concurrent: Whole | None = Field(default=None, ge=1)
 
 
 class StudyFile(Section):

@@ -63,9 +63,7 @@ class _Search(Section):
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        if self.model_fields_set - {"log"} != {"low", "high"} and self.model_fields_set != {
-            "choices"
-        }:
+        if self.model_fields_set not in ({"low", "high"}, {"low", "high", "log"}, {"choices"}):
             raise ValueError("give a value, {low: …, high: …} or {choices: […]}")
         return self
 
@@ -113,6 +111,10 @@ def parse_space(given: dict[str, Any], declared: type[Params]) -> Space:
             value = _default_range(name, declared)
         if isinstance(value, dict):
             space.searched[name] = _dimension(name, value, declared)
+        elif isinstance(value, list) and isinstance(field.default, int | float | str):
+            raise InputError(
+                f"params.{name}: takes one value. To search, write {{choices: {value}}}"
+            )
         else:
             space.fixed[name] = _value(name, value, declared, f"params.{name}")
 
@@ -136,13 +138,8 @@ def _value(name: str, value: Any, declared: type[Params], where: str) -> Any:
     field = declared.model_fields[name]
     kind: Any = Annotated[field.annotation, *field.metadata, None]
     adapter = TypeAdapter(kind, config={"allow_inf_nan": False})
-    try:
-        with reported_as(where):
-            return adapter.dump_python(adapter.validate_python(value), mode="json")
-    except InputError as error:
-        if isinstance(value, list) and where.endswith(name) and "[" not in str(error).split(":")[0]:
-            raise InputError(f"{error}. To search a list, write {{choices: {value}}}") from None
-        raise
+    with reported_as(where):
+        return adapter.dump_python(adapter.validate_python(value), mode="json")
 
 
 def _dimension(name: str, given: dict[str, Any], declared: type[Params]) -> Range | Choices:

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+DEMO ?= runs/demo
+
+.PHONY: setup demo test lint
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: $(READY)
+	$(BIN)/tightrope run examples/cartpole.yaml --out $(DEMO)
+	$(BIN)/tightrope export $(DEMO) --out $(DEMO)/best
+	@echo "See the trials in MLflow:  $(BIN)/tightrope ui $(DEMO)"
+
+test: $(READY)
+	$(BIN)/pytest
+
+# mypy and import-linter cannot follow the folder mapping in pyproject.toml, so they get links.
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p build/check/tightrope
+	ln -sfn ../../../envs ../../../algorithms ../../../tuning build/check/tightrope/
+	cd build/check && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p tightrope
+	cd build/check && ../../$(BIN)/lint-imports --no-cache --config ../../pyproject.toml

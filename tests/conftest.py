@@ -1,0 +1,18 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+# For the tests that read MLflow's database themselves.
+os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="module")
+def ray_running():
+    from tightrope.algorithms import local_ray
+
+    with local_ray():
+        yield

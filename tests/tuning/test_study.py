@@ -1,0 +1,241 @@
+"""Whole studies through the Python API, on one real Ray."""
+
+import json
+import shutil
+import sqlite3
+from statistics import fmean
+
+import optuna
+import pytest
+from mlflow import MlflowClient
+from scipy import stats
+
+from studies import scores, small_study, write_study
+from tightrope.algorithms import evaluate, load_policy
+from tightrope.envs import make_vec
+from tightrope.tuning import InputError, NothingFeasibleError, Result, Study, TightropeError
+from tightrope.tuning.record.folder import StudyFolder
+from tightrope.tuning.tracking.processes import mirrored
+
+pytestmark = pytest.mark.usefixtures("ray_running")
+
+# A limit this low binds from the start. 7 environments make iterations of 399 steps.
+SETTINGS = small_study(
+    name="<b>λ 'study'",
+    env_config={"boundary": 0.1},
+    cost_limit=9,
+    trials=9,
+    params={"num_envs": 7, "lr": {"low": 1e-3, "high": 3e-2, "log": True}},
+    resources={"max_concurrent": 1},
+)
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory, ray_running):
+    return Study(SETTINGS).run(tmp_path_factory.mktemp("a study #1 é%20?") / "out")
+
+
+def mlflow_runs(folder):
+    client = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
+    experiment = client.get_experiment_by_name(SETTINGS["name"])
+    runs = client.search_runs([experiment.experiment_id])
+    return client, {run.info.run_name: run for run in runs}, len(runs)
+
+
+def test_every_trial_is_scored_on_the_same_seeds_at_the_checkpoints(result):
+    table = result.table()
+    assert set(table["state"]) == {"complete", "pruned"}
+    assert set(table["trial"]) == set(range(9))
+    assert (table["steps_trained"] == table["step"] // 399 * 399).all()
+    for (_, state), rows in table.groupby(["trial", "state"]):
+        steps = sorted(set(rows["step"]))
+        assert (steps == [1000, 2000, 4000]) == (state == "complete")
+        assert rows[["seed", "step"]].values.tolist() == [[s, n] for s in (0, 1) for n in steps]
+
+
+def test_the_best_is_the_feasible_complete_trial_with_the_most_return(result):
+    last = result.table().query("state == 'complete' and step == 4000")
+    means = last.groupby("trial")[["return", "cost"]].mean()
+    assert result.best.trial == means.query("cost <= 9")["return"].idxmax()
+
+
+def test_optuna_opens_the_trials_with_their_states_and_constraints(result, tmp_path):
+    shutil.copy(result.record.folder.trials_db, tmp_path)
+    study = optuna.load_study(study_name=None, storage=f"sqlite:///{tmp_path}/optuna.db")
+    for theirs, ours in zip(study.trials, result.trials, strict=True):
+        assert (theirs.state.name.lower(), theirs.params) == (ours.state, ours.params)
+        assert theirs.constraints == {"cost": ours.means([0, 1]).popitem()[1].cost - 9}
+    assert study.best_trial.number == result.best.trial
+
+
+def test_mlflow_mirrors_the_record_and_is_rebuilt_from_it(result, tmp_path):
+    copied = StudyFolder(shutil.copytree(result.record.folder.path, tmp_path / "copied"))
+    rebuilt = StudyFolder(shutil.copytree(copied.path, tmp_path / "rebuilt"))
+    rebuilt.mlflow_db.unlink()
+    for folder in (copied, rebuilt):
+        with mirrored(folder) as mirror:
+            pass
+        assert mirror.complete
+        client, runs, count = mlflow_runs(folder.path)
+        parent = runs[SETTINGS["name"]]
+        assert (count, parent.data.tags["best_trial"]) == (10, str(result.best.trial))
+        assert parent.data.metrics["best/return"] == result.best.mean_return
+        for trial in result.trials:
+            run, means = runs[f"trial-{trial.number}"], trial.means([0, 1])
+            feasible = trial.state == "complete" and means[4000].cost <= 9
+            assert [run.data.tags[tag] for tag in ("feasible", "pruned", "best")] == [
+                json.dumps(flag)
+                for flag in (feasible, trial.state == "pruned", trial.number == result.best.trial)
+            ]
+            assert run.data.tags["mlflow.parentRunId"] == parent.info.run_id
+            assert run.info.status == parent.info.status == "FINISHED"
+            assert {name: float(text) for name, text in run.data.params.items()} == trial.params
+            history = client.get_metric_history(run.info.run_id, "cost")
+            assert {m.step: m.value for m in history} == {n: m.cost for n, m in means.items()}
+            steps = [m.step for m in client.get_metric_history(run.info.run_id, "train/lambda_i")]
+            assert sorted(steps) == list(range(399, max(means), 399))
+            assert len(run.data.metrics) == 10
+
+
+def test_the_export_reproduces_its_trial(result, tmp_path):
+    summary = result.export(tmp_path / "best")
+    tuned = scores(result.rows(), trial=summary["trial"])
+    costs = [tuned[seed, 4000][2] for seed in (0, 1)]
+    low, high = stats.t.interval(0.95, 1, fmean(costs), stats.sem(costs))
+    assert summary["cost"] == pytest.approx({"mean": fmean(costs), "low": low, "high": high})
+    assert (summary["verdict"], summary["phase"]) == ("undecided", "tune")
+    assert summary["seeds_over_limit"] == sum(cost > 9 for cost in costs)
+
+    seed, policy = summary["policy"]["seed"], load_policy(tmp_path / "best")
+    options = {"make_batch": lambda n: make_vec("SafeCartPole-v0", n, boundary=0.1), "episodes": 4}
+    scored = evaluate(policy, seed=seed, **options)
+    assert [scored.returns.mean(), scored.costs.mean()] == tuned[seed, 4000][1:3]
+    fresh = evaluate(policy, seed=seed, held_out=True, **options)
+    assert summary["policy"]["return"]["mean"] == pytest.approx(fresh.returns.mean())
+
+    # Without its earlier checkpoints, and so without the pauses at them.
+    config = Study.from_file(tmp_path / "best" / "best.yaml", overrides=["checkpoints=[4000]"])
+    trained = scores(config.train(tmp_path / "again", seed=[0, 1]).rows(), phase="train")
+    assert trained == scores(result.rows(), trial=summary["trial"], step=4000)
+
+
+def test_an_export_replaces_only_its_own_files(result, tmp_path):
+    assert result.export(tmp_path / "own") == result.export(tmp_path / "own")
+    (tmp_path / "best.yaml").write_text("mine")
+    with pytest.raises(InputError, match="not from this study"):
+        result.export(tmp_path)
+    assert (tmp_path / "best.yaml").read_text() == "mine"
+
+
+def test_more_trials_extend_a_study_and_keep_what_it_has(result, tmp_path):
+    folder = shutil.copytree(result.record.folder.path, tmp_path / "out")
+    assert Study(SETTINGS | {"trials": 2}).run(folder).rows() == result.rows()
+    extended = Study(SETTINGS | {"trials": 11, "resources": {}}).run(folder)
+    assert extended.rows()[: len(result.rows())] == result.rows()
+    assert len({json.dumps(trial.params) for trial in extended.trials}) == 11
+    assert mlflow_runs(folder)[2] == 12
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"cost_limit": 10}, "cost_limit was 9.0 and is now 10.0"),
+        ({"checkpoints": [1000, 4000]}, "checkpoints was"),
+        ({"seeds": {"tune": 3, "confirm": 0, "test": 0}}, "seeds.tune was"),
+        ({"env_config": {}}, "env_config.boundary was 0.1"),
+        ({"eval_episodes": 5}, "eval_episodes was"),
+        ({"params": SETTINGS["params"] | {"kd": 2}}, "params.kd was 0.3 and is now 2.0"),
+    ],
+)
+def test_a_different_study_is_refused_by_the_field_that_differs(result, changes, message):
+    folder = result.record.folder
+    before = folder.manifest_file.read_bytes()
+    with pytest.raises(InputError, match=message):
+        Study(SETTINGS | changes).run(folder.path)
+    assert folder.manifest_file.read_bytes() == before
+
+
+def test_a_folder_that_is_not_free_is_left_alone(result, tmp_path):
+    (tmp_path / "policies").mkdir()
+    with pytest.raises(InputError, match="policies is in the way"):
+        Study(SETTINGS).run(tmp_path)
+    with pytest.raises(InputError, match="not a study folder"):
+        Result(tmp_path)
+    (tmp_path / "study.json").write_text('{"format": 99}')
+    with pytest.raises(InputError, match="newer Tightrope"):
+        Result(tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["policies", "study.json"]
+
+
+def test_a_stop_between_the_last_score_and_the_verdict_loses_nothing(result, tmp_path):
+    folder = shutil.copytree(result.record.folder.path, tmp_path / "out")
+    with sqlite3.connect(folder / "optuna.db") as db:
+        db.execute("UPDATE trials SET state = 'RUNNING' WHERE number = 0")
+    assert Result(folder).trials[0].state == "running"
+    assert Study(SETTINGS).run(folder).rows() == result.rows()
+
+
+def test_a_trial_that_diverges_fails_alone_and_an_infeasible_study_says_what_to_change(tmp_path):
+    path = write_study(
+        tmp_path,
+        env="my_envs.py:Effort",
+        cost_limit=0.001,
+        params={"kp": 1, "lr": {"choices": [1e-3, 1e30]}},
+        search={"sampler": "grid"},
+        trials=None,
+    )
+    result = Study.from_file(path).run(tmp_path / "out")
+    states = {row["params"]["lr"]: (row["state"], row["reason"]) for row in result.rows()}
+    assert states == {
+        1e-3: ("complete", None),
+        1e30: ("failed", "DivergedError: NaN or infinity in the network weights"),
+    }
+    with pytest.raises(
+        NothingFeasibleError, match=r"(?s)closest is trial \d \(lr=0.001\).*set_point"
+    ):
+        result.export(tmp_path / "best")
+    assert not (tmp_path / "best").exists()
+
+    with (tmp_path / "my_envs.py").open("a") as file:
+        file.write("Effort.limit = 1\n")
+    with pytest.raises(InputError, match="env code has changed"):
+        Study.from_file(path).run(tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("how", "trials", "message"),
+    [
+        ("raise", 50, "trials all failed.*RuntimeError: the gearbox"),
+        ("nan", 2, "2 trials all failed.*NaN or infinity in the rewards"),
+        ("crash", 1, "process died 3 times"),
+    ],
+)
+def test_a_study_whose_first_trials_all_fail_stops_and_shows_why(tmp_path, how, trials, message):
+    path = write_study(
+        tmp_path,
+        env="my_envs.py:Breaks",
+        env_config={"how": how},
+        trials=trials,
+        seeds={"tune": 1},
+        checkpoints=[4000],
+    )
+    with pytest.raises(TightropeError, match=message) as raised:
+        Study.from_file(path).run(tmp_path / "out")
+    assert raised.value.exit_code == 1
+    assert len(Result(tmp_path / "out").trials) <= 6
+
+
+def test_a_users_algorithm_runs_with_its_own_parameter_and_remote_runner(tmp_path):
+    path = write_study(
+        tmp_path,
+        env="my_envs.py:SixValues",
+        algorithm="capped.py:CappedPPO",
+        cost_limit=1,
+        trials=1,
+        seeds={"tune": 1},
+        params={"lambda_cap": 0.25, "num_env_runners": 1},
+    )
+    shutil.copy(StudyFolder(__file__).path.parents[2] / "examples/custom/capped.py", tmp_path)
+    result = Study.from_file(path).run(tmp_path / "out")
+    curve = result.record.details((0, 0), 4000)[1].curve
+    assert {row["lambda"] for row in curve} == {0.25}
