@@ -34,3 +34,12 @@ def matmul_into(out: Array, left: Array, right: Array) -> None:
 def to_numpy(array: Array) -> NDArray[Any]:
     """A NumPy copy."""
     return np.asarray(to_device(array, "cpu")).copy()
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's temporary arrays to the system and faulting them in.
+
+    It keeps freed blocks up to the size of the largest it has freed, so free one just under its
+    cap of 32 MiB. The block is never touched, and other allocators ignore this.
+    """
+    np.empty(31 << 20, np.uint8)

@@ -11,7 +11,7 @@ from tightrope.algorithms.errors import require_finite
 from tightrope.algorithms.maths import mlp
 from tightrope.algorithms.maths.adam import adam_step, clip_rows
 from tightrope.algorithms.maths.advantages import gae
-from tightrope.algorithms.maths.arrays import Array, like, namespace, to_numpy
+from tightrope.algorithms.maths.arrays import Array, keep_freed_memory, like, namespace, to_numpy
 from tightrope.algorithms.maths.moments import Moments
 from tightrope.algorithms.maths.seeding import Stream, generator
 from tightrope.algorithms.policy.rollout import Rollout
@@ -41,6 +41,7 @@ class Updater:
     """Trains `agent` in place."""
 
     def __init__(self, agent: Agent, params: PPOParams, seed: int) -> None:
+        keep_freed_memory()
         self.agent = agent
         self.params = params
         self._seed = seed

@@ -27,6 +27,7 @@ import torch
 import yaml
 from omnisafe.algorithms.on_policy.base import policy_gradient
 from omnisafe.common.logger import Logger
+from omnisafe.envs.wrapper import ActionScale
 
 PACKAGES = ("omnisafe", "safety-gymnasium", "gymnasium", "mujoco", "torch", "numpy")
 
@@ -141,6 +142,20 @@ def fast_environments() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def clipped_actions() -> Iterator[None]:
+    """Clip samples to the action space, as Tightrope does.
+
+    The simulator clips them anyway, but the reward's control cost would be charged on the
+    unclipped ones, which lowers OmniSafe's return for no fault of its learning.
+    """
+    scale_and_step = ActionScale.step
+    with mock.patch.object(
+        ActionScale, "step", lambda self, action: scale_and_step(self, action.clamp(-1, 1))
+    ):
+        yield
+
+
 def train(settings: Settings) -> dict[str, Any]:
     """Train for whole iterations until `settings.steps` is reached, timing only the loop."""
     rich.reconfigure(quiet=True)
@@ -148,6 +163,7 @@ def train(settings: Settings) -> dict[str, Any]:
     with (
         tempfile.TemporaryDirectory() as log_dir,
         fast_environments(),
+        clipped_actions(),
         mock.patch.object(policy_gradient, "Logger", CurveLogger),
     ):
         config = omnisafe_config(settings, log_dir)

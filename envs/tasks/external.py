@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -48,6 +48,11 @@ class ExternalEnv(gym.Env[Any, Any]):
         return self._array(result[0]), result[1]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, info, (reward, cost, terminated, truncated) = self.advance(action)
+        return observation, reward, terminated, truncated, {**info, "cost": cost}
+
+    def advance(self, action: Any) -> tuple[Any, dict[str, Any], tuple[float, float, bool, bool]]:
+        """The observation, the environment's own info, and the fields of an `Outcome`."""
         result = self.env.step(action)
         if len(result) == 5:
             observation, reward, terminated, truncated, info = result
@@ -59,15 +64,15 @@ class ExternalEnv(gym.Env[Any, Any]):
                 f"step() returned {len(result)} values. Return (observation, reward, terminated, "
                 "truncated, info), or six values with the cost third"
             )
-        self.reports_cost |= cost is not None
+        if cost is None:
+            cost = 0.0
+        else:
+            self.reports_cost = True
+            cost = cost if type(cost) is float else _number(cost, "cost")
+        reward = reward if type(reward) is float else _number(reward, "reward")
         self._steps += 1
-        return (
-            self._array(observation),
-            _number(reward, "reward"),
-            bool(terminated),
-            bool(truncated) or self._steps == self.max_episode_steps,
-            {**info, "cost": 0.0 if cost is None else _number(cost, "cost")},
-        )
+        timed_out = bool(truncated) or self._steps == self.max_episode_steps
+        return self._array(observation), info, (reward, cost, bool(terminated), timed_out)
 
     def render(self) -> Any:
         return self.env.render()
@@ -133,16 +138,13 @@ class ExternalTask(Task):
         }
 
     def reset(self, index: int, seed: int | None) -> None:
-        self._store(index, self.envs[index].reset(seed=seed)[0])
+        self._observations[index] = self._stack([self.envs[index].reset(seed=seed)[0]])[0]
 
     def step(self, actions: NDArray[Any]) -> Outcome:
-        results = []
-        discrete = isinstance(self.action_space, gym.spaces.Discrete)
-        for index, action in enumerate(actions.tolist() if discrete else actions):
-            observation, reward, terminated, truncated, info = self.envs[index].step(action)
-            self._store(index, observation)
-            results.append((reward, info["cost"], terminated, truncated))
-        rewards, costs, terminations, truncations = np.array(results).T
+        each = actions.tolist() if isinstance(self.action_space, gym.spaces.Discrete) else actions
+        observations, _, outcomes = zip(*map(ExternalEnv.advance, self.envs, each), strict=True)
+        self._observations = self._stack(observations)
+        rewards, costs, terminations, truncations = np.array(outcomes).T
         return Outcome(rewards, costs, terminations != 0, truncations != 0)
 
     def observe(self) -> NDArray[np.float64]:
@@ -160,11 +162,11 @@ class ExternalTask(Task):
         for env in self.envs:
             env.close()
 
-    def _store(self, index: int, observation: Any) -> None:
-        # Assignment would broadcast an observation that is too short.
-        if np.shape(observation) != self._observations.shape[1:]:
+    def _stack(self, observations: Sequence[Any]) -> NDArray[np.float64]:
+        stacked = np.array(observations, np.float64)
+        if stacked.shape[1:] != self.observation_space.shape:
             raise EnvError(
-                f"an observation has shape {np.shape(observation)}, but observation_space "
-                f"declares {self.observation_space.shape}"
+                f"an observation has shape {stacked.shape[1:]}, but observation_space declares "
+                f"{self.observation_space.shape}"
             )
-        self._observations[index] = observation
+        return stacked
