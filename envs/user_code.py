@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -61,7 +62,7 @@ def digest(reference: str) -> str | None:
     sources = _sources(*_locate(location)) if location else {}
     if not sources:
         return None
-    texts = [ast.unparse(ast.parse(text)) for _, (_, text) in sorted(sources.items())]
+    texts = [_without_layout(text) for _, (_, text) in sorted(sources.items())]
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
 
 
@@ -107,8 +108,18 @@ def _sources(entry: str, roots: list[Path]) -> dict[str, tuple[Path, bytes]]:
         if path := next(filter(Path.is_file, paths), None):
             found[name] = (path, path.read_bytes())
             package = name if path.name == "__init__.py" else parent
-            waiting.extend(_imports(ast.parse(found[name][1], path), package))
+            waiting.extend(_imported_names(*found[name], package))
     return found
+
+
+@cache
+def _without_layout(text: bytes) -> str:
+    return ast.unparse(ast.parse(text))
+
+
+@cache
+def _imported_names(path: Path, text: bytes, package: str) -> tuple[str, ...]:
+    return tuple(_imports(ast.parse(text, path), package))
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:

@@ -93,6 +93,13 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
         f"{file.checkpoints[-1]:,} = {'at most ' if plan.rungs else ''}{plan.budget:,} steps, "
         f"{counted(min(concurrent_runs, plan.trials * len(plan.seeds)), 'run')} at a time"
     )
+    asked_for = (
+        seeds for phase, seeds in file.seeds if phase in file.seeds.model_fields_set - {"tune"}
+    )
+    if plan.phase == "tune" and any(asked_for):
+        lines.append(
+            "  confirm and test seeds are set aside, but this version does not train on them"
+        )
     if not plan.env.offers_state:
         lines.append(
             "  the environment cannot save its state: an interrupted run restarts from step 0"

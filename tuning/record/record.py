@@ -59,11 +59,12 @@ class Record:
 
     def create_tables(self) -> None:
         """Prepare a new folder for writing. The scores come last, and show that it is ready."""
-        if not self.folder.scores_db.exists():
-            self.folder.trials_db.unlink(missing_ok=True)
-            storage = self._open_storage(create=True)
-            name = self.manifest["name"]
-            optuna.create_study(storage=storage, study_name=name, direction="maximize")
+        optuna.create_study(
+            storage=self._open_storage(create=True),
+            study_name=self.manifest["name"],
+            direction="maximize",
+            load_if_exists=True,
+        )
         self._execute(SCORES_TABLE)
 
     def trials(self) -> list[Trial]:
