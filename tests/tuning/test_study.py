@@ -79,7 +79,7 @@ def test_mlflow_mirrors_the_record_and_is_rebuilt_from_it(result, tmp_path):
         client, runs, count = mlflow_runs(folder.path)
         parent = runs[SETTINGS["name"]]
         assert (count, parent.data.tags["best_trial"]) == (10, str(result.best.trial))
-        assert parent.data.metrics["best/return"] == result.best.mean_return
+        assert float(parent.data.tags["best_return"]) == result.best.mean_return
         for trial in result.trials:
             run, means = runs[f"trial-{trial.number}"], trial.means([0, 1])
             feasible = trial.state == "complete" and means[4000].cost <= 9

@@ -16,6 +16,7 @@ from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.search.coordinator import Job
 from tightrope.tuning.search.trials import Score, State, Trial
+from tightrope.tuning.tracking.view import VIEW_TAG, trials_view
 
 CURVES = ("return", "cost", "cost_regret", "lambda", "lambda_p", "lambda_i", "lambda_d")
 STATUS = {
@@ -48,9 +49,7 @@ class MlflowMirror:
         trials, rules = record.trials(), record.rules
         winner = rules.winner(trials) if record.phase == "tune" else None
         runs = {run.data.tags.get("trial"): run for run in self._existing_runs()}
-        parent = runs.get(None) or self._create_run(
-            record.manifest["name"], record.manifest["created"]
-        )
+        parent = runs.get(None) or self._create_parent()
         unfinished = "RUNNING" if running else "KILLED"
 
         for trial in trials:
@@ -59,14 +58,18 @@ class MlflowMirror:
             self._sync_trial(run, trial, status, best=trial is winner)
 
         states = [trial.state for trial in trials]
-        tags = {f"trials_{state}": states.count(state) for state in State}
-        tags["best_trial"] = winner.number if winner else -1
-        self._update(parent, self._study_params(), tags, list(self._best_metrics(parent, winner)))
+        tags: dict[str, Any] = {f"trials_{state}": states.count(state) for state in State}
+        if winner:
+            best = winner.means(rules.seeds)[rules.checkpoints[-1]].metrics() | {
+                "trial": winner.number
+            }
+            tags |= {f"best_{name}": value for name, value in best.items()}
+        self._update(parent, self._study_params(), tags, [])
         done = State.RUNNING not in states and len(trials) >= record.manifest["trials"]
-        if states and all(state is State.FAILED for state in states) and not running:
-            self._set_status(parent, "FAILED")
-        else:
-            self._set_status(parent, "FINISHED" if done else unfinished)
+        status = "FINISHED" if done else unfinished
+        if set(states) == {State.FAILED} and status != "RUNNING":
+            status = "FAILED"
+        self._set_status(parent, status, trials if done else [])
 
     def _sync_trial(self, run: Run, trial: Trial, status: str, *, best: bool) -> None:
         rules = self._record.rules
@@ -89,8 +92,7 @@ class MlflowMirror:
         if trial.failure:
             tags["failure"] = f"seed {trial.failure.seed}: {trial.failure.reason}"
         self._update(run, trial.params, tags, metrics)
-        if run.info.status != status:
-            self._set_status(run, status, self._record.times(trial.number)[1])
+        self._set_status(run, status, [trial])
 
     def _checkpoint_metrics(self, trial: Trial, step: int, mean: Score) -> Iterator[Metric]:
         """The scores at a checkpoint and the training curves up to it, as means over seeds."""
@@ -105,16 +107,6 @@ class MlflowMirror:
             for name in CURVES:
                 if values := [row[name] for row in rows if row.get(name) is not None]:
                     yield Metric(f"train/{name}", fmean(values), when, rows[0]["step"])
-
-    def _best_metrics(self, parent: Run, winner: Trial | None) -> Iterator[Metric]:
-        """The winner's scores, sent when the winner changes. The latest in time is current."""
-        if winner is None or parent.data.tags.get("best_trial") == str(winner.number):
-            return
-        step, mean = winner.means(self._record.rules.seeds).popitem()
-        when = _milliseconds(self._record.times(winner.number)[1]) or 0
-        for name, value in mean.metrics().items():
-            if value is not None:
-                yield Metric(f"best/{name}", value, when, step)
 
     def _study_params(self) -> dict[str, Any]:
         manifest, space = self._record.manifest, self._record.space
@@ -141,13 +133,15 @@ class MlflowMirror:
         if new_tags:
             self._client.log_batch(run.info.run_id, tags=new_tags)
 
-    def _set_status(self, run: Run, status: str, ended: datetime | None = None) -> None:
+    def _set_status(self, run: Run, status: str, trials: list[Trial]) -> None:
+        """A run that has ended did so when the last of `trials` did, or else now."""
         if run.info.status == status or run.info.lifecycle_stage == "deleted":
             return
         if status == "RUNNING":
             self._client.update_run(run.info.run_id, status=status)
-        else:
-            self._client.set_terminated(run.info.run_id, status, _milliseconds(ended))
+            return
+        ends = filter(None, (self._record.times(trial.number)[1] for trial in trials))
+        self._client.set_terminated(run.info.run_id, status, _milliseconds(max(ends, default=None)))
 
     def _existing_runs(self) -> Iterator[Run]:
         query, token = f"tags.`{STUDY_TAG}` = '{self._record.manifest['id']}'", None
@@ -165,6 +159,12 @@ class MlflowMirror:
             artifact_location=(self._record.folder.path / "mlflow-artifacts").as_uri(),
             tags={"mlflow.experimentKind": "custom_model_development"},
         )
+
+    def _create_parent(self) -> Run:
+        name, created = self._record.manifest["name"], self._record.manifest["created"]
+        view = trials_view(self._record.space.searched, created)
+        self._client.set_experiment_tag(self._experiment, VIEW_TAG, view)
+        return self._create_run(name, created)
 
     def _create_child(self, trial: Trial, parent: Run) -> Run:
         started = self._record.times(trial.number)[0] or datetime.now()

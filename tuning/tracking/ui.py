@@ -14,6 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 from tightrope.tuning.errors import InputError, TightropeError
 from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.tracking.processes import TRACKING_URI, mirrored, start_python
+from tightrope.tuning.tracking.view import VIEW
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 5000
@@ -34,13 +35,14 @@ def serving(
     server = start_python(
         folder,
         ["mlflow", "server", *arguments, "--workers", "1"],
-        {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+        {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"},
         stdin=subprocess.DEVNULL,
     )
     try:
         root = f"http://{HOST}:{port}"
         experiment = _experiment_id(root, name, server, folder)
-        yield f"{root}/#/experiments/{experiment}/runs?workflowType=machine_learning", server
+        query = urlencode({"workflowType": "machine_learning", "viewStateShareKey": VIEW})
+        yield f"{root}/#/experiments/{experiment}/runs?{query}", server
     finally:
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGTERM)
