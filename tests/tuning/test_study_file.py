@@ -97,6 +97,7 @@ BOMB = "env_config:\n  a0: &a0 [1, 1]\n" + "".join(
         ("objective: {max_cost_regret: 1}", "objective.max_cost_regret needs a cost_limit"),
         ("resources: {cpu: 9999}", "resources.cpu: a run asks for 9999 CPU"),
         ("env_config: {boundry: 1}", "env: SafeCartPole-v0 takes no env_config key 'boundry'"),
+        ("trials:\xa03\nname: a", "line 4: a non-breaking space"),
         ("params:\n\tkp: 1", "line 5: YAML does not allow a tab"),
         ("trials: !!python/object/apply:os.getpid []", "line 4: could not determine a constructor"),
         pytest.param("env_config: " + "[" * 500 + "]" * 500, "nested more than", id="deep"),

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import json
 import signal
 import sys
@@ -153,6 +154,8 @@ def init(
 
 def main() -> None:
     """Run a command, with a message and an exit code in place of a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except TightropeError as error:

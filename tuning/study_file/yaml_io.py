@@ -1,6 +1,7 @@
 """Study files as plain data, with `--set` applied."""
 
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,9 @@ def _explain(error: Exception) -> str:
     problem = getattr(error, "problem", None)
     if mark is None or problem is None:
         return f" is not valid YAML text: {str(error).splitlines()[0]}"
+    if pasted := re.search(r"^[^#\n]*\xa0", getattr(mark, "buffer", None) or "", re.MULTILINE):
+        line = pasted.string.count("\n", 0, pasted.start()) + 1
+        return f", line {line}: a non-breaking space, as web pages give; retype it as a space"
     if isinstance(error, DuplicateKeyError):
         problem = problem.removeprefix("found ").partition(" with value")[0]
     elif "'\\t'" in problem:
