@@ -27,4 +27,4 @@ lint: $(READY)
 	mkdir -p build/check/tightrope
 	ln -sfn ../../../envs ../../../algorithms ../../../tuning build/check/tightrope/
 	cd build/check && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p tightrope
-	cd build/check && ../../$(BIN)/lint-imports --no-cache --config ../../pyproject.toml
+	cd build/check && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml

@@ -1,4 +1,4 @@
-"""What is raised about an environment, and the messages that several places share."""
+"""What is raised about an environment."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,13 +6,17 @@ from difflib import get_close_matches
 #: An environment that declares no time limit must end each episode within this many steps.
 UNDECLARED_EPISODE_STEPS = 10_000
 
-NEVER_ENDS = (
-    f"an episode did not end within {UNDECLARED_EPISODE_STEPS:,} steps. Set max_episode_steps"
-)
-
 
 class EnvError(ValueError):
     """An environment cannot be made or does not follow the interface."""
+
+
+class EndlessEpisodeError(EnvError):
+    """An environment with no time limit went on for too long."""
+
+    def __str__(self) -> str:
+        steps = UNDECLARED_EPISODE_STEPS
+        return f"an episode did not end within {steps:,} steps. Set max_episode_steps"
 
 
 def did_you_mean(name: object, known: Iterable[str]) -> str:

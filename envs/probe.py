@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.batching.vector import BatchedEnv
-from tightrope.envs.errors import NEVER_ENDS, UNDECLARED_EPISODE_STEPS, EnvError
+from tightrope.envs.errors import UNDECLARED_EPISODE_STEPS, EndlessEpisodeError, EnvError
 
 COMPARED_STEPS = 100
 #: An environment may give `info["cost"]` only on unsafe steps, so look for it this long.
@@ -22,11 +22,11 @@ COST_SEARCH_STEPS = 2_000
 class Probe:
     """What stepping an environment showed."""
 
-    observation_space: gym.Space[Any]
-    action_space: gym.Space[Any]
     max_episode_steps: int | None
+    #: That limit, or else the step at which the environment was seen to time out by itself.
+    horizon: int | None
     simulator: dict[str, str]
-    #: Two copies with the same seed and actions gave the same steps.
+    #: The same seed and actions gave the same steps, in a new copy and in a used one.
     follows_seed: bool
     #: It offers `get_state` and `set_state`.
     offers_state: bool
@@ -38,29 +38,33 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
     """Try out the environment that `make_batch(n)` builds. Raises if it cannot be trained on."""
     with ExitStack() as stack:
         env, twin, restored = (stack.enter_context(closing(make_batch(2))) for _ in range(3))
+        _check_actions(env.single_action_space)
         env.action_space.seed(0)
         actions = [env.action_space.sample() for _ in range(COMPARED_STEPS)]
-
-        first = env.reset(seed=0)[0]
-        steps = _play(env, actions)
-        follows_seed = _same([first, *steps], [twin.reset(seed=0)[0], *_play(twin, actions)])
+        first, *again = ([own.reset(seed=0)[0], *_play(own, actions)] for own in (env, twin, env))
+        follows_seed = all(_same(first, steps) for steps in again)
 
         # Save in mid-episode. Once, force an early reset too, since that draws random numbers.
         restores_state = env.task.can_save and all(
             _continues_exactly(twin, restored, actions, options)
             for options in ({}, {"first_episode_steps": 10})
         )
-        _explore(env, needs_cost)
+        timed_out_at = _explore(env, needs_cost)
         task = env.task
         return Probe(
-            observation_space=task.observation_space,
-            action_space=task.action_space,
             max_episode_steps=task.max_episode_steps,
+            horizon=task.max_episode_steps or timed_out_at,
             simulator=task.simulator,
             follows_seed=follows_seed,
             offers_state=task.can_save,
             restores_state=restores_state,
         )
+
+
+def _check_actions(space: gym.Space[Any]) -> None:
+    floats = isinstance(space, gym.spaces.Box) and np.issubdtype(space.low.dtype, np.floating)
+    if not (floats or isinstance(space, gym.spaces.Discrete)):
+        raise EnvError(f"the action space must be Discrete or a Box of floats, not {space}")
 
 
 def _continues_exactly(
@@ -73,9 +77,12 @@ def _continues_exactly(
     return _same(_play(original, actions), _play(restored, actions))
 
 
-def _explore(env: BatchedEnv, needs_cost: bool) -> None:
-    """Step until episodes are known to end and, if it is needed, a cost has shown up."""
-    ended = False
+def _explore(env: BatchedEnv, needs_cost: bool) -> int | None:
+    """Step until episodes are known to end and, if it is needed, a cost has shown up.
+
+    Returns the length of the first episode to end, if it ended by timing out.
+    """
+    ended, timed_out_at = False, None
     env.reset(seed=0)
     for step in range(UNDECLARED_EPISODE_STEPS):
         ends = ended or env.task.max_episode_steps is not None
@@ -84,15 +91,19 @@ def _explore(env: BatchedEnv, needs_cost: bool) -> None:
         )
         if ends and cost_settled:
             break
-        ended |= "final_obs" in env.step(env.action_space.sample())[4]
+        *_, truncated, info = env.step(env.action_space.sample())
+        if not ended and truncated.any():
+            timed_out_at = step + 1
+        ended |= "final_obs" in info
     if not ended and env.task.max_episode_steps is None:
-        raise EnvError(NEVER_ENDS)
+        raise EndlessEpisodeError
     if needs_cost and not env.task.reports_cost:
         raise EnvError(
             "the environment reports no cost, so a cost_limit cannot apply. Return the cost as "
             'info["cost"] (0 on safe steps) or as the third of six values from step(), or remove '
             "cost_limit"
         )
+    return timed_out_at
 
 
 def _play(env: BatchedEnv, actions: list[NDArray[Any]]) -> list[NDArray[Any]]:

@@ -1,9 +1,11 @@
 """Finds an environment by its id, and builds one copy or a batch."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import gymnasium as gym
@@ -19,6 +21,7 @@ from tightrope.envs.tasks.robots import ROBOTS, Robot
 
 #: A built-in id, a Gymnasium id, "my_env.py:make_env", or a function that makes an environment.
 EnvSource = str | Callable[..., Any]
+LIMIT = "max_episode_steps"
 
 
 @dataclass(frozen=True)
@@ -57,65 +60,113 @@ TASKS = {
 }
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How to build an environment. `config` goes to its constructor."""
+
+    source: EnvSource
+    config: Mapping[str, Any]
+    #: A time limit. Under the key of the same name in `config`, it reaches the constructor too.
+    max_episode_steps: int | None = None
+
+    def single(self) -> gym.Env[Any, Any]:
+        if built_in := self._built_in:
+            return built_in.as_env(self._task(built_in, 1))
+        return self._external()()
+
+    def batch(self, n: int) -> BatchedEnv:
+        if n < 1:
+            raise EnvError(f"a batch needs at least one environment, not {n}")
+        if built_in := self._built_in:
+            return BatchedEnv(self._task(built_in, n))
+        return BatchedEnv(ExternalTask(self._external(), n))
+
+    @property
+    def _built_in(self) -> BuiltIn | None:
+        return TASKS.get(self.source) if isinstance(self.source, str) else None
+
+    @property
+    def _limit(self) -> int | None:
+        limits = [
+            own for own in (self.max_episode_steps, self.config.get(LIMIT)) if own is not None
+        ]
+        for limit in limits:
+            if not isinstance(limit, Real) or limit < 1 or limit % 1:
+                raise EnvError(f"{LIMIT} must be a whole number above 0, not {limit!r}")
+        return int(min(limits)) if limits else None
+
+    def _arguments(self, *, with_limit: bool = False) -> dict[str, Any]:
+        """A copy for each constructor, which may change what it is given."""
+        return {k: deepcopy(v) for k, v in self.config.items() if with_limit or k != LIMIT}
+
+    def _task(self, built_in: BuiltIn, size: int) -> Task:
+        known = [key for key in inspect.signature(built_in.build).parameters if key != "size"]
+        for key in self._arguments():
+            if key not in known:
+                hint = did_you_mean(key, [*known, LIMIT])
+                raise EnvError(f"{self.source} takes no env_config key '{key}'.{hint}")
+        task = built_in.build(size, **self._arguments())
+        task.max_episode_steps = self._limit or task.max_episode_steps
+        return task
+
+    def _external(self) -> Callable[[], ExternalEnv]:
+        source = self.source
+        if isinstance(source, str) and not user_code.names_an_object(source):
+            return self._registered(source)
+        factory = user_code.load(source) if isinstance(source, str) else source
+        parameters = inspect.signature(factory).parameters.values()
+        takes_limit = any(own.name == LIMIT or own.kind is own.VAR_KEYWORD for own in parameters)
+
+        def create() -> ExternalEnv:
+            env = factory(**self._arguments(with_limit=takes_limit))
+            declared = getattr(getattr(env, "spec", None), LIMIT, None)
+            return ExternalEnv(env, min(filter(None, (self._limit, declared)), default=None))
+
+        return create
+
+    def _registered(self, source: str) -> Callable[[], ExternalEnv]:
+        module, _, name = source.rpartition(":")
+        if module:
+            user_code.import_module(module)
+        if name not in gym.registry:
+            hint = (
+                did_you_mean(name, [*TASKS, *gym.registry]) or " Name your own as file.py:function."
+            )
+            raise EnvError(f"'{name}' is not a built-in task or a Gymnasium id.{hint}")
+
+        def create() -> ExternalEnv:
+            # Gymnasium's checker and time limit reject six-value steps, and its order check would
+            # hide `get_state`.
+            env = gym.make(
+                name, disable_env_checker=True, max_episode_steps=-1, **self._arguments()
+            )
+            env = env.env if isinstance(env, gym.wrappers.OrderEnforcing) else env
+            return ExternalEnv(env, self._limit or gym.spec(name).max_episode_steps)
+
+        return create
+
+
 def make(
     env: EnvSource, /, *, max_episode_steps: int | None = None, **config: Any
 ) -> gym.Env[Any, Any]:
     """One environment, with the cost in `info["cost"]`. `config` goes to its constructor."""
-    if isinstance(env, str) and env in TASKS:
-        return TASKS[env].as_env(_built_in(env, 1, max_episode_steps, config))
-    return _external(env, max_episode_steps, config)()
+    return Recipe(env, config, max_episode_steps).single()
 
 
 def make_vec(
     env: EnvSource, n: int, /, *, max_episode_steps: int | None = None, **config: Any
 ) -> BatchedEnv:
     """`n` copies of an environment as one `VectorEnv`, with the costs in `info["cost"]`."""
-    if n < 1:
-        raise EnvError(f"a batch needs at least one environment, not {n}")
-    if isinstance(env, str) and env in TASKS:
-        return BatchedEnv(_built_in(env, n, max_episode_steps, config))
-    return BatchedEnv(ExternalTask(_external(env, max_episode_steps, config), n))
+    return Recipe(env, config, max_episode_steps).batch(n)
 
 
-def _built_in(name: str, size: int, max_episode_steps: int | None, config: dict[str, Any]) -> Task:
-    build = TASKS[name].build
-    known = [key for key in inspect.signature(build).parameters if key != "size"]
-    for key in config:
-        if key not in known:
-            raise EnvError(f"{name} takes no env_config key '{key}'.{did_you_mean(key, known)}")
-    task = build(size, **config)
-    task.max_episode_steps = max_episode_steps or task.max_episode_steps
-    return task
-
-
-def _external(
-    source: EnvSource, max_episode_steps: int | None, config: dict[str, Any]
-) -> Callable[[], ExternalEnv]:
-    if isinstance(source, str) and not user_code.names_an_object(source):
-        return _registered(source, max_episode_steps, config)
-    factory = user_code.load(source) if isinstance(source, str) else source
-
-    def create() -> ExternalEnv:
-        env = factory(**config)
-        declared = getattr(getattr(env, "spec", None), "max_episode_steps", None)
-        limits = [limit for limit in (max_episode_steps, declared) if limit]
-        return ExternalEnv(env, min(limits, default=None))
-
-    return create
-
-
-def _registered(
-    source: str, max_episode_steps: int | None, config: dict[str, Any]
-) -> Callable[[], ExternalEnv]:
-    module, _, name = source.rpartition(":")
-    if module:
-        user_code.import_module(module)
-    if name not in gym.registry:
+def require_known_everywhere(source: str) -> None:
+    """Raise for an id that only this process has registered, which a worker would not find."""
+    if source in TASKS or source not in gym.registry:
+        return
+    entry_point = gym.spec(source).entry_point
+    if not (isinstance(entry_point, str) and entry_point.startswith("gymnasium.")):
         raise EnvError(
-            f"'{name}' is not a built-in task or a Gymnasium id."
-            + (did_you_mean(name, [*TASKS, *gym.registry]) or " Name your own as file.py:function.")
+            f"'{source}' was registered by your own code, which workers must import too. Name the "
+            f"file or module that registers it: my_envs.py:{source}"
         )
-    limit = max_episode_steps or gym.spec(name).max_episode_steps
-    # Gymnasium's checker and time limit both reject six-value steps.
-    options = {"disable_env_checker": True, "max_episode_steps": -1, **config}
-    return lambda: ExternalEnv(gym.make(name, **options), limit)

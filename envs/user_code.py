@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-import importlib
+import importlib.util
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -12,6 +12,7 @@ from typing import Any
 
 from tightrope.envs.errors import did_you_mean
 
+INSTALLED = {"site-packages", "dist-packages"}
 #: The path and content of each user module when it was last imported.
 _imported: dict[str, tuple[Path, bytes]] = {}
 _on_path: list[str] = []
@@ -79,7 +80,7 @@ def _locate(location: str) -> tuple[str, list[Path]]:
     """The module's import name, and the folders that its imports are looked up in."""
     cwd = Path.cwd()
     if not location.endswith(".py"):
-        return location, [cwd]
+        return location, [cwd, *_source_checkout(location.partition(".")[0])]
     path = (cwd / Path(location).expanduser()).resolve()
     if not path.is_file():
         raise ImportError(f"there is no file {path}")
@@ -90,6 +91,15 @@ def _locate(location: str) -> tuple[str, list[Path]]:
     if name.partition(".")[0] in sys.stdlib_module_names:
         raise ImportError(f"{location} has the name of a standard Python module; rename it")
     return name, list(dict.fromkeys([root, cwd]))
+
+
+def _source_checkout(package: str) -> list[Path]:
+    """The folder that holds a package on the path, unless it is an installed library."""
+    spec = importlib.util.find_spec(package)
+    if spec is None or package in sys.stdlib_module_names:
+        return []
+    places = [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""]]
+    return [place.parent for place in places if not INSTALLED & set(place.parts)]
 
 
 def _sources(entry: str, roots: list[Path]) -> dict[str, tuple[Path, bytes]]:

@@ -97,9 +97,12 @@ def _execute(plan: Plan, folder: StudyFolder, watcher: Watcher) -> "Result":
 
     details = {
         "name": plan.file.name,
-        "study": plan.file.model_dump(mode="json"),
+        "study": plan.file.model_dump(),
         "trials": plan.trials,
-        "base_dir": os.path.relpath(plan.base_dir, folder.path),
+        "base_dir": {
+            "absolute": str(plan.base_dir),
+            "relative": os.path.relpath(plan.base_dir, folder.path),
+        },
         "code": plan.code,
         "follows_seed": plan.env.follows_seed,
     }

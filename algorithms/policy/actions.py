@@ -1,13 +1,12 @@
 """How the actor's samples become an environment's actions."""
 
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.algorithms.maths.distributions import Categorical, Distribution, Gaussian
-from tightrope.envs import EnvError
 
 
 class DiscreteActions:
@@ -53,12 +52,10 @@ Actions = DiscreteActions | BoxActions
 
 
 def actions_for(space: gym.Space[Any]) -> Actions:
-    """The mapping for an action space. Raises if there is none."""
+    """The mapping for a Discrete or Box space."""
     if isinstance(space, gym.spaces.Discrete):
         return DiscreteActions(space)
-    if isinstance(space, gym.spaces.Box) and np.issubdtype(space.low.dtype, np.floating):
-        return BoxActions(space)
-    raise EnvError(f"the action space must be Discrete or a Box of floats, not {space}")
+    return BoxActions(cast(gym.spaces.Box, space))
 
 
 def actions_from(description: dict[str, Any]) -> Actions:

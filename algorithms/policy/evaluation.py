@@ -17,8 +17,8 @@ from tightrope.algorithms.maths.seeding import (
     global_generators_seeded,
 )
 from tightrope.algorithms.policy.policy import Policy
-from tightrope.envs import BatchedEnv, EnvError
-from tightrope.envs.errors import NEVER_ENDS, UNDECLARED_EPISODE_STEPS
+from tightrope.envs import BatchedEnv
+from tightrope.envs.errors import UNDECLARED_EPISODE_STEPS, EndlessEpisodeError
 
 #: The most environments that are open at once.
 MAX_BATCH = 64
@@ -67,5 +67,5 @@ def _first_episodes(policy: Policy, env: BatchedEnv, seeds: list[int]) -> NDArra
         if not playing.any():
             break
         if step == UNDECLARED_EPISODE_STEPS and env.task.max_episode_steps is None:
-            raise EnvError(NEVER_ENDS)
+            raise EndlessEpisodeError
     return totals

@@ -45,10 +45,20 @@ class Rollout:
 
 
 class Collector:
-    """Steps `env`, which holds the copies numbered `share` out of `num_envs` in all."""
+    """Steps `env`, which holds the copies numbered `share` out of `num_envs` in all.
+
+    `horizon` is the length of an episode, for an environment that does not declare it.
+    """
 
     def __init__(
-        self, env: BatchedEnv, *, seed: int, share: range, num_envs: int, steps: int
+        self,
+        env: BatchedEnv,
+        *,
+        seed: int,
+        share: range,
+        num_envs: int,
+        steps: int,
+        horizon: int | None = None,
     ) -> None:
         self.env = env
         self._seed = seed
@@ -59,12 +69,12 @@ class Collector:
         self._totals = np.zeros((3, env.num_envs))
         self._whole = np.ones(env.num_envs, bool)
         options = {}
-        horizon = env.task.max_episode_steps
+        horizon = env.task.max_episode_steps or horizon
         if horizon is not None and horizon > steps:
             # Cut the first episodes to different lengths, so that every rollout sees some end.
             lengths = horizon - horizon * np.array(share) // num_envs
-            options["first_episode_steps"] = lengths
             self._whole = lengths == horizon
+            options["first_episode_steps"] = np.where(self._whole, np.iinfo(int).max, lengths)
         seeds = env_seeds(generator(seed, Stream.ROLLOUT_ENVS), num_envs)[self._share]
         self._observations, _ = env.reset(seed=seeds, options=options)
 

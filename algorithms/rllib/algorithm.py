@@ -46,12 +46,14 @@ class ArrayAlgorithm(Algorithm):
             super().__init__(*args, **kwargs)
 
     def setup(self, config: Any) -> None:
+        self.config = config.copy(copy_frozen=False)
         if not config.disable_env_checking:
-            probe(batch_maker(config, self.env_creator), needs_cost=config.cost_limit is not None)
+            limited = config.cost_limit is not None
+            found = probe(batch_maker(config, self.env_creator), needs_cost=limited)
+            self.config.probed_horizon = found.horizon
         seed = secrets.randbits(31) if config.seed is None else config.seed
         # Given a seed, RLlib imports torch's compiler, which takes seconds, to seed what is never
         # used here. So the seed goes by another name while the components are built.
-        self.config = config.copy(copy_frozen=False)
         self.config.seed, self.config.run_seed = None, seed
         super().setup(self.config)
         self.config.seed = seed

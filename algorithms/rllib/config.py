@@ -1,5 +1,6 @@
 """An `AlgorithmConfig` whose training settings are an algorithm's declared parameters."""
 
+from pathlib import Path
 from typing import Any, Self
 
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
@@ -35,9 +36,12 @@ class ArrayConfig(AlgorithmConfig):
         self.cost_limit: float | None = None
         #: A torch device for learning. None follows `num_gpus_per_learner`.
         self.device: str | None = None
-        #: The folder that a user's files are relative to, for env runners in other processes.
-        self.working_dir: str | None = None
-
+        #: A time limit for episodes, beside the environment's own.
+        self.max_episode_steps: int | None = None
+        #: The length of an episode as the check of the environment found it, for staggering.
+        self.probed_horizon: int | None = None
+        #: The folder that a user's files are relative to. Tune runs trials in another.
+        self.working_dir = str(Path.cwd())
         #: The seed as the runners and the learner read it; see `ArrayAlgorithm.setup`.
         self.run_seed: int | None = None
 
@@ -49,8 +53,8 @@ class ArrayConfig(AlgorithmConfig):
         self.restart_failed_env_runners = False
 
     def training(self, **settings: Any) -> Self:
-        """Set any of the algorithm's parameters, `cost_limit` or `device`."""
-        known = [*self.params_class.model_fields, "cost_limit", "device"]
+        """Set any of the algorithm's parameters, `cost_limit`, `max_episode_steps` or `device`."""
+        known = [*self.params_class.model_fields, "cost_limit", "max_episode_steps", "device"]
         for name, value in settings.items():
             # RLlib passes `model` and `optimizer` through here when it rebuilds a config.
             if name not in (*known, "model", "optimizer"):

@@ -2,6 +2,9 @@
 
 import os
 from collections.abc import Callable
+from contextlib import chdir
+from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -14,7 +17,8 @@ from ray.rllib.utils.checkpoints import Checkpointable
 from tightrope.algorithms.maths.seeding import seed_global_generators
 from tightrope.algorithms.policy.policy import Policy
 from tightrope.algorithms.policy.rollout import Collector, Rollout
-from tightrope.envs import BatchedEnv, make_vec
+from tightrope.envs import BatchedEnv
+from tightrope.envs.registry import Recipe
 
 
 def batch_maker(
@@ -24,10 +28,22 @@ def batch_maker(
     # For a name that the user did not register, RLlib hands over a creator of its own.
     registered = not getattr(env_creator, "func", env_creator).__module__.startswith("ray.rllib.")
     if isinstance(config.env, str) and not registered:
-        return lambda n: make_vec(config.env, n, **config.env_config)
-    context = EnvContext(config.env_config, worker_index=0)
-    create = config.env if isinstance(config.env, type) else env_creator
-    return lambda n: make_vec(lambda: create(context), n)
+        recipe = Recipe(config.env, config.env_config, config.max_episode_steps)
+    else:
+        context = EnvContext(config.env_config, worker_index=0)
+        create = config.env if isinstance(config.env, type) else env_creator
+        recipe = Recipe(lambda: create(deepcopy(context)), {}, config.max_episode_steps)
+
+    def make_batch(n: int) -> BatchedEnv:
+        with chdir(_working_dir(config)):
+            return recipe.batch(n)
+
+    return make_batch
+
+
+def _working_dir(config: Any) -> str:
+    """A checkpoint may be restored on a machine that lacks the folder."""
+    return config.working_dir if Path(config.working_dir).is_dir() else "."
 
 
 class ArrayEnvRunner(EnvRunner, Checkpointable):
@@ -40,8 +56,8 @@ class ArrayEnvRunner(EnvRunner, Checkpointable):
         remote_runners = config.num_env_runners
         if remote_runners and not self.worker_index:
             return
-        if self.worker_index and config.working_dir:
-            os.chdir(config.working_dir)
+        if self.worker_index:
+            os.chdir(_working_dir(config))
         params = config.params
         index, runners = max(self.worker_index - 1, 0), max(remote_runners, 1)
         share = range(params.num_envs * index // runners, params.num_envs * (index + 1) // runners)
@@ -53,6 +69,7 @@ class ArrayEnvRunner(EnvRunner, Checkpointable):
             share=share,
             num_envs=params.num_envs,
             steps=params.rollout_steps,
+            horizon=config.probed_horizon,
         )
 
     def sample(self, *, policy: Policy) -> Rollout:

@@ -49,7 +49,8 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
             seeds = [int(own) for own in seed]
         for index, own in zip(range(self.num_envs), seeds, strict=True):
             self.task.reset(index, own)
-        self._steps_left[:] = (options or {}).get("first_episode_steps", self._horizon)
+        first = (options or {}).get("first_episode_steps", self._horizon)
+        self._steps_left[:] = np.minimum(first, self._horizon)
         return self.task.observe(), {}
 
     def step(self, actions: NDArray[Any]) -> Step:

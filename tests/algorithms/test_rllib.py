@@ -66,11 +66,12 @@ def test_a_fixed_lambda_is_a_price_in_reward_per_unit_of_cost():
 
 
 def test_lambda_holds_while_no_episode_ends():
+    # Staggered, the two environments end their first full episodes at steps 20 and 30.
     config = config_for("toys:Mix", cost_limit=1, num_envs=2, batch_size=10)
     rows = progress(config.build_algo(), 8)
-    assert [row["episodes"] for row in rows] == [0, 0, 0, 2] * 2
+    assert [row["episodes"] for row in rows] == [0, 0, 0, 1, 0, 1, 0, 1]
     assert [row["cost_regret"] for row in rows[:3]] == [None] * 3
-    assert 0 < rows[3]["lambda"] == rows[4]["lambda"] == rows[6]["lambda"] != rows[7]["lambda"]
+    assert 0 < rows[3]["lambda"] == rows[4]["lambda"] != rows[5]["lambda"]
 
 
 def test_a_seed_decides_everything_and_evaluation_changes_nothing():
@@ -110,7 +111,7 @@ def test_remote_runners_share_the_same_rollout_and_are_restored():
 
 
 def test_trains_saves_and_restores_under_a_plain_tuner(tmp_path):
-    config = small(kp=tune.grid_search([0.1, 3.0]))
+    config = small("toys.py:Saved", kp=tune.grid_search([0.1, 3.0]))
     run_config = tune.RunConfig(
         storage_path=str(tmp_path),
         stop={"num_env_steps_sampled_lifetime": 1200},
@@ -120,7 +121,7 @@ def test_trains_saves_and_restores_under_a_plain_tuner(tmp_path):
     results = tune.Tuner(PIDLagrangianPPO, param_space=config, run_config=run_config).fit()
     assert (len(results), results.num_errors) == (2, 0)
     for result in results:
-        expected = progress(small(kp=result.config["kp"]).build_algo(), 5)
+        expected = progress(small("toys.py:Saved", kp=result.config["kp"]).build_algo(), 5)
         assert result.metrics["env_runners"]["episode_cost_mean"] == expected[2]["cost"]
         assert progress(Algorithm.from_checkpoint(result.checkpoint), 2) == expected[3:]
 

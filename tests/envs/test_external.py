@@ -5,6 +5,7 @@ import pytest
 import toys
 from tightrope.envs import EnvError, make, make_vec
 from tightrope.envs.probe import probe
+from tightrope.envs.registry import Recipe
 
 
 def probed(source, needs_cost=True, **options):
@@ -45,6 +46,31 @@ def test_an_endless_episode_needs_a_time_limit():
 def test_the_probe_notices_an_ignored_seed():
     assert probed(toys.Mix).follows_seed
     assert not probed(toys.Unseeded).follows_seed
+    assert not probed(toys.OwnGenerator).follows_seed
+
+
+def test_the_probe_finds_a_time_limit_that_is_not_declared():
+    assert probed(toys.Mix).horizon == 20
+    assert probed(toys.EndsOnlyIfSafe).horizon is None
+
+
+def test_a_registered_environment_can_save_its_state():
+    gym.register("Saved-v0", toys.Saved)
+    assert probed("Saved-v0").restores_state
+
+
+def test_each_constructor_gets_its_own_whole_config():
+    seen = []
+
+    def named(task, max_episode_steps=20):
+        seen.append((task.pop("price"), max_episode_steps))
+        return toys.Endless()
+
+    config = {"task": {"price": 3}, "max_episode_steps": 500}
+    for factory in (named, lambda **options: named(**options), lambda task: named(task, 500)):
+        assert Recipe(factory, config).batch(2).task.max_episode_steps == 500
+    assert seen == [(3, 500)] * 6
+    assert make(lambda **options: toys.Mix(**options), max_episode_steps=5).max_episode_steps == 5
 
 
 @pytest.mark.parametrize(
@@ -70,6 +96,10 @@ class TwoCosts(toys.Mix):
         return 0.0, np.ones(2)
 
 
+class TwoActions(toys.Mix):
+    action_space = gym.spaces.Tuple([gym.spaces.Discrete(2)] * 2)
+
+
 SHARED = toys.Mix()
 
 
@@ -79,6 +109,7 @@ SHARED = toys.Mix()
         (FourValues, "returned 4 values"),
         (WrongShape, r"shape \(1,\), but observation_space declares \(3,\)"),
         (TwoCosts, "one number as its cost"),
+        (TwoActions, "action space must be"),
         (lambda: None, "not an environment"),
         (lambda: SHARED, "same environment twice"),
     ],

@@ -57,3 +57,12 @@ def test_what_is_missing_is_named(tmp_path):
     with pytest.raises(ImportError, match=r"no file .*other\.py"):
         user_code.load("other.py:make_env")
     assert user_code.digest("SafeCartPole-v0") is None
+
+
+def test_a_package_elsewhere_on_the_path_is_fingerprinted_unless_it_is_installed(tmp_path):
+    write(tmp_path, {"src/my_package/__init__.py": "VALUE = 1"})
+    sys.path.append(str(tmp_path / "src"))
+    before = user_code.digest("my_package:VALUE")
+    write(tmp_path, {"src/my_package/__init__.py": "VALUE = 2"})
+    assert None is not before != user_code.digest("my_package:VALUE")
+    assert user_code.digest("gymnasium.envs.classic_control:CartPoleEnv") is None

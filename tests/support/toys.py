@@ -115,3 +115,21 @@ class Breaks(Saved):
         if self.how == "raise":
             raise RuntimeError("the gearbox [/bold] fell off")
         return float("nan"), 0.0
+
+
+class OwnGenerator(Mix):
+    def __init__(self):
+        super().__init__()
+        self.rng = np.random.default_rng(42)
+
+    def observe(self):
+        self.context = 0.0
+        return self.rng.uniform(-1, 1, 1).astype(np.float32)
+
+
+class EndsOnlyIfSafe(Endless):
+    """Random actions soon end an episode, and a trained policy never does."""
+
+    def step(self, action):
+        observation, reward, _, _, info = super().step(action)
+        return observation, reward, not action, False, info

@@ -146,7 +146,8 @@ def test_results_agree_in_every_format(project):
 
 
 def test_an_exported_config_finds_the_users_code_and_notices_a_change(project, tmp_path):
-    tightrope("export", project / "out", "--out", tmp_path / "best")
+    moved = shutil.copytree(project / "out", tmp_path / "archive" / "moved")
+    tightrope("export", moved, "--out", tmp_path / "best")
     trial = json.loads((tmp_path / "best" / "summary.json").read_text())["trial"]
     train = ["train", "best/best.yaml", "--seed", 1, "--out"]
     tightrope(*train, "again", cwd=tmp_path)

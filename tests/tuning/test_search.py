@@ -168,3 +168,9 @@ def test_the_study_gives_up_only_if_the_first_trials_all_fail():
             coordinator.fail(job, "broken")
             coordinator.release(job)
         assert (len(coordinator.trials), coordinator.gave_up) == (created, created == 5)
+
+
+def test_a_resumed_trial_is_not_judged_again_at_a_rung_that_it_passed():
+    trials = [trial(n, 100, [0, 0], State.PRUNED, step=10) for n in range(4)]
+    trials.append(trial(4, 1, [0, 0], State.RUNNING, step=10))
+    assert coordinator_for(trials, Ledger()).next_job() == (4, 0)

@@ -15,6 +15,7 @@ from tightrope.algorithms import evaluate, load_policy
 from tightrope.envs import make_vec
 from tightrope.tuning import InputError, NothingFeasibleError, Result, Study, TightropeError
 from tightrope.tuning.record.folder import StudyFolder
+from tightrope.tuning.study import Watcher
 from tightrope.tuning.tracking.processes import mirrored
 
 pytestmark = pytest.mark.usefixtures("ray_running")
@@ -239,3 +240,26 @@ def test_a_users_algorithm_runs_with_its_own_parameter_and_remote_runner(tmp_pat
     result = Study.from_file(path).run(tmp_path / "out")
     curve = result.record.details((0, 0), 4000)[1].curve
     assert {row["lambda"] for row in curve} == {0.25}
+
+
+def test_code_edited_during_a_study_stops_it_and_leaves_no_trace(tmp_path):
+    path = write_study(tmp_path, env="my_envs.py:Saved", trials=1, seeds={"tune": 1})
+    source = tmp_path / "my_envs.py"
+    original = source.read_text()
+
+    class Editor(Watcher):
+        def planned(self, plan, concurrent_runs):
+            source.write_text(original.replace("self.steps == 20", "self.steps == 5"))
+
+    with pytest.raises(TightropeError, match="edited while the study ran"):
+        Study.from_file(path).run(tmp_path / "out", watcher=Editor())
+    assert not Result(tmp_path / "out").rows()
+    assert not list((tmp_path / "out").rglob("*.pickle"))
+
+
+def test_a_policy_that_learns_to_never_end_stops_the_study(tmp_path):
+    params = {"lr": 0.03, "deterministic": True}
+    path = write_study(tmp_path, env="my_envs.py:EndsOnlyIfSafe", cost_limit=1e6, params=params)
+    with pytest.raises(TightropeError, match=r"^env: .* Set max_episode_steps"):
+        Study.from_file(path).run(tmp_path / "out")
+    assert {trial.state for trial in Result(tmp_path / "out").trials} == {"running"}

@@ -1,11 +1,13 @@
 import re
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studies import write_study
+import toys
+from studies import small_study, write_study
 from tightrope.algorithms import PPOParams
 from tightrope.tuning import InputError, Study
 from tightrope.tuning.study import Watcher
@@ -50,6 +52,17 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     text = f"name: 2027-01-02  # λ\n{MINIMAL}env_config:\nsearch:\n"
     saved = text.replace("\n", "\r\n").encode(encoding)
     assert plan_of(tmp_path, saved).file == plan_of(tmp_path, text).file
+
+
+def test_empty_values_and_infinities(tmp_path):
+    plan = plan_of(tmp_path, MINIMAL + "env_config: {boundary: .inf}\nparams:\n  lr:")
+    assert (plan.file.env_config, plan.space.fixed["lr"]) == ({"boundary": float("inf")}, 1e-3)
+
+
+def test_an_id_that_only_this_process_knows_is_refused():
+    gym.register("OnlyHere-v0", toys.Mix)
+    with pytest.raises(InputError, match=r"my_envs\.py:OnlyHere-v0"):
+        Study(small_study(env="OnlyHere-v0")).check()
 
 
 def test_set_acts_as_if_written_in_the_file(tmp_path):
@@ -98,6 +111,8 @@ BOMB = "env_config:\n  a0: &a0 [1, 1]\n" + "".join(
         ("resources: {cpu: 9999}", "resources.cpu: a run asks for 9999 CPU"),
         ("env_config: {boundry: 1}", "env: SafeCartPole-v0 takes no env_config key 'boundry'"),
         ("trials:\xa03\nname: a", "line 4: a non-breaking space"),
+        ("env_config: {max_episode_steps: -1}", "env: max_episode_steps must be a whole number"),
+        ("env_config: {prices: {1: 2}}", "env_config: takes numbers, text, lists and mappings"),
         ("params:\n\tkp: 1", "line 5: YAML does not allow a tab"),
         ("trials: !!python/object/apply:os.getpid []", "line 4: could not determine a constructor"),
         pytest.param("env_config: " + "[" * 500 + "]" * 500, "nested more than", id="deep"),

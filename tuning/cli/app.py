@@ -12,8 +12,6 @@ import typer
 
 from tightrope.tuning.errors import InputError, TightropeError
 
-INTERRUPTED = 130
-
 app = typer.Typer(
     help="Tune constrained reinforcement learning: the most return within a cost limit.",
     no_args_is_help=True,
@@ -155,7 +153,7 @@ def init(
 def main() -> None:
     """Run a command, with a message and an exit code in place of a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app()
     except TightropeError as error:

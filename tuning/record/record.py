@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -133,7 +132,6 @@ class Record:
                 storage.set_trial_system_attr(trial_id, key, value)
             values = [last.mean_return] if trial.state is State.COMPLETE else None
         storage.set_trial_state_values(trial_id, STATES[trial.state], values)
-        shutil.rmtree(self.folder.saved_run(trial.number, 0).parent, ignore_errors=True)
 
     @cached_property
     def _storage(self) -> RDBStorage:

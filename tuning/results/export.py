@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tightrope.envs import TASKS
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.record.folder import write_atomically
 from tightrope.tuning.record.record import Record
@@ -53,7 +55,9 @@ def _summary(record: Record, trials: Sequence[Trial], winner: Trial) -> dict[str
     step, limit = rules.checkpoints[-1], rules.cost_limit
     scores = [winner.scores[step][seed] for seed in rules.seeds]
     regrets = [score.cost_regret for score in scores if score.cost_regret is not None]
-    seed = min(rules.seeds, key=lambda own: rules.order(winner.scores[step][own]))
+    # Regret is a matter of training, so it has no say in which trained policy is best.
+    order = replace(rules, max_cost_regret=None).order
+    seed = min(rules.seeds, key=lambda own: order(winner.scores[step][own]))
     # The scores that chose this seed flatter it, so its policy is reported on other episodes.
     fresh = record.details(Job(winner.number, seed), step)[1].held_out or {}
     fresh_intervals = {name: mean_interval(values) for name, values in fresh.items()}
@@ -76,6 +80,7 @@ def _summary(record: Record, trials: Sequence[Trial], winner: Trial) -> dict[str
         "policy": {"seed": seed, "episodes": len(fresh["cost"]), **fresh_intervals},
         "trials": {state.value: sum(trial.state is state for trial in trials) for state in State},
         "conditions": manifest["conditions"],
+        "env_follows_seed": manifest["follows_seed"],
         "algorithm": manifest["method"]["algorithm"],
         "versions": manifest["versions"],
     }
@@ -87,7 +92,10 @@ def _config(record: Record, winner: Trial, folder: Path) -> dict[str, Any]:
     config = file.model_dump(exclude={"trials", "search", "params", "base_dir", "code"})
     config["seeds"] = file.seeds.listed()
     config["params"] = winner.params | record.space.fixed
-    if manifest["code"]:
-        config["base_dir"] = os.path.relpath(record.folder.path / manifest["base_dir"], folder)
-        config["code"] = manifest["code"]
+    if file.env not in TASKS or manifest["code"]:
+        # The study folder may have moved away from the project, or together with it.
+        project = Path(manifest["base_dir"]["absolute"])
+        if not project.is_dir():
+            project = record.folder.path / manifest["base_dir"]["relative"]
+        config |= {"base_dir": os.path.relpath(project, folder), "code": manifest["code"]}
     return config

@@ -1,6 +1,7 @@
 """Runs a coordinator's jobs as Ray Tune trials."""
 
 import logging
+import shutil
 import tempfile
 import warnings
 from collections import Counter
@@ -20,6 +21,7 @@ from tightrope.tuning.running.run import Assignment, Report
 from tightrope.tuning.running.worker import Broken, Worker
 from tightrope.tuning.search.coordinator import Coordinator, Job
 from tightrope.tuning.search.progress import Progress, ProgressMeter
+from tightrope.tuning.search.trials import State
 from tightrope.tuning.study_file.plan import Plan
 
 #: A run whose process dies this many times without reaching a checkpoint fails its trial.
@@ -68,13 +70,13 @@ class JobSearcher(Searcher):
         self._on_progress(self._meter.read())
         return {"assignment": self._assignment(job)}
 
-    def receive(self, trial_id: str, content: Report | Broken) -> bool:
+    def receive(self, trial_id: str, content: Report | Broken | TightropeError) -> bool:
         """Take in a worker's message, and say whether its run goes on."""
         job = self._jobs[trial_id]
         with self._keeping_errors():
+            if isinstance(content, TightropeError):
+                raise content
             if isinstance(content, Broken):
-                if content.stops_study:
-                    raise TightropeError(content.reason)
                 self._coordinator.fail(job, content.reason, content.traceback)
             else:
                 self._meter.note(job, content.steps_trained)
@@ -95,6 +97,9 @@ class JobSearcher(Searcher):
                 reason = f"its process died {MAX_DEATHS} times (a crash, or too little memory)"
                 self._coordinator.fail(job, reason)
                 self._on_progress(self._meter.read())
+        ended = self._coordinator.trials[job.trial].state is not State.RUNNING
+        if ended and all(other.trial != job.trial for other in self._jobs.values()):
+            shutil.rmtree(self._record.folder.saved_run(*job).parent, ignore_errors=True)
 
     def save(self, checkpoint_path: str) -> None:
         """Nothing: the search is rebuilt from the study folder."""
@@ -109,6 +114,7 @@ class JobSearcher(Searcher):
             file=plan.file,
             base_dir=plan.base_dir,
             code=plan.code,
+            horizon=plan.env.horizon,
             params=plan.space.fixed | self._coordinator.trials[job.trial].params,
             seed=job.seed,
             scored=len(self._coordinator.scored(job)),

@@ -3,6 +3,7 @@
 import os
 import pickle
 import time
+from contextlib import chdir, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -15,9 +16,11 @@ from tightrope.algorithms.policy.evaluation import Episodes
 from tightrope.algorithms.policy.files import save_policy
 from tightrope.algorithms.registry import algorithm_class
 from tightrope.envs import user_code
+from tightrope.tuning.errors import TightropeError
 from tightrope.tuning.record.details import Details
 from tightrope.tuning.record.folder import write_atomically
 from tightrope.tuning.search.trials import Score
+from tightrope.tuning.study_file.plan import code_digests
 from tightrope.tuning.study_file.schema import StudyFile
 
 #: A run reports its progress, and can be stopped, this often (seconds).
@@ -34,6 +37,8 @@ class Assignment:
     base_dir: Path
     #: The fingerprints of the user's code that the study was started with.
     code: dict[str, str]
+    #: The length of an episode, as the check of the environment found it.
+    horizon: int | None
     params: dict[str, Any]
     seed: int
     #: How many checkpoints already have a stored score.
@@ -50,10 +55,6 @@ class Report(NamedTuple):
     result: tuple[int, Score, Details] | None = None
 
 
-class StorageError(OSError):
-    """The study folder could not be written, which is no fault of the config."""
-
-
 class Run:
     """Starts from the saved state if there is one, and otherwise from step 0."""
 
@@ -65,6 +66,7 @@ class Run:
         os.chdir(assignment.base_dir)
         self._algorithm = _config(assignment).build_algo(use_copy=False)
         self._iteration_steps = self._algorithm.config.params.steps_per_iteration
+        require_same_code(assignment)
         self._restore()
 
     def advance(self) -> Report:
@@ -100,6 +102,7 @@ class Run:
 
     def _save(self, *, last: bool) -> None:
         assignment, algorithm = self._assignment, self._algorithm
+        require_same_code(assignment)
         try:
             if last:
                 save_policy(algorithm.policy(), assignment.policy_folder)
@@ -108,7 +111,7 @@ class Run:
                 saved = (_versions(), algorithm.steps_trained, state)
                 write_atomically(assignment.state_file, pickle.dumps(saved))
         except OSError as error:
-            raise StorageError(error.errno, error.strerror, error.filename) from error
+            raise TightropeError(f"cannot write to the study folder: {error}") from error
         self._saved_at = time.monotonic()
 
     def _restore(self) -> None:
@@ -122,18 +125,31 @@ class Run:
             self._algorithm.set_state(algorithm_state)
 
 
+def require_same_code(assignment: Assignment) -> None:
+    """Raise if the user's files have changed, since each new environment imports them afresh."""
+    with suppress(ImportError, SyntaxError, OSError), chdir(assignment.base_dir):
+        if code_digests(assignment.file) == assignment.code:
+            return
+    raise TightropeError(
+        "the environment's or algorithm's code was edited while the study ran. Restore it and run "
+        "again to resume"
+    )
+
+
 def _config(assignment: Assignment) -> Any:
     file = assignment.file
     config = (
         algorithm_class(file.algorithm)
         .get_default_config()
-        .environment(file.env, env_config=file.env_options, disable_env_checking=True)
+        .environment(file.env, env_config=file.env_config, disable_env_checking=True)
         .training(**assignment.params, cost_limit=file.cost_limit)
+        .training(max_episode_steps=file.max_episode_steps)
         .training(device="cuda" if file.resources.gpu else "cpu")
         .evaluation(evaluation_duration=file.eval_episodes)
         .debugging(seed=assignment.seed, log_sys_usage=False)
     )
     config.working_dir = str(assignment.base_dir)
+    config.probed_horizon = assignment.horizon
     # Remote env runners unpickle the config before they know where a user's algorithm lives.
     for module in user_code.imported_modules():
         cloudpickle.register_pickle_by_value(module)

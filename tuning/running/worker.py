@@ -1,28 +1,26 @@
 """The Tune actor. It outlives its runs, since a new one costs seconds of imports."""
 
 import traceback
-from contextlib import chdir
 from typing import Any, NamedTuple
 
 from ray import tune
 
-from tightrope.tuning.errors import one_line
-from tightrope.tuning.running.run import Assignment, Report, Run, StorageError
-from tightrope.tuning.study_file.plan import code_digests
+from tightrope.envs.errors import EndlessEpisodeError
+from tightrope.tuning.errors import TightropeError, one_line
+from tightrope.tuning.running.run import Assignment, Report, Run, require_same_code
 
 
 class Broken(NamedTuple):
-    """A run raised. If `stops_study`, the cause lies outside the config."""
+    """A run raised, which fails its trial."""
 
     reason: str
-    traceback: str = ""
-    stops_study: bool = False
+    traceback: str
 
 
 class Message:
-    """A report in an object that Tune passes on without looking inside."""
+    """What Tune passes on without looking inside. A `TightropeError` stops the whole study."""
 
-    def __init__(self, content: Report | Broken) -> None:
+    def __init__(self, content: Report | Broken | TightropeError) -> None:
         self.content = content
 
 
@@ -39,7 +37,10 @@ class Worker(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
-        return {"message": Message(self._advance())}
+        try:
+            return {"message": Message(self._advance())}
+        except TightropeError as error:
+            return {"message": Message(error)}
 
     def cleanup(self) -> None:
         if self._run is not None:
@@ -49,22 +50,12 @@ class Worker(tune.Trainable):
         try:
             if self._run is None:
                 self._run = Run(self._assignment)
-            outcome: Report | Broken = self._run.advance()
-        except StorageError as error:
-            return Broken(f"cannot write to the study folder: {error}", stops_study=True)
+            return self._run.advance()
+        except TightropeError:
+            raise
         except (Exception, SystemExit) as error:
-            outcome = Broken(
-                one_line(getattr(error, "cause", None) or error), traceback.format_exc()
-            )
-        if self._code_changed():
-            reason = "the environment's or algorithm's code was edited while the study ran"
-            return Broken(f"{reason}. Restore it and run again to resume", stops_study=True)
-        return outcome
-
-    def _code_changed(self) -> bool:
-        """Each new environment imports the user's files as they are on disk."""
-        try:
-            with chdir(self._assignment.base_dir):
-                return code_digests(self._assignment.file) != self._assignment.code
-        except (ImportError, SyntaxError, OSError):
-            return True
+            require_same_code(self._assignment)
+            if isinstance(error, EndlessEpisodeError):
+                # To fail the trial would throw out just the configs that learned to survive.
+                raise TightropeError(f"env: {error}") from error
+            return Broken(one_line(getattr(error, "cause", None) or error), traceback.format_exc())

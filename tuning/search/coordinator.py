@@ -55,11 +55,10 @@ class Coordinator:
         self._failures = 0
         self._open = [trial for trial in trials if trial.state is State.RUNNING]
         for trial in list(self._open):
-            # A stop may have come between storing a score and acting on it.
-            if reached := trial.means(rules.seeds):
-                step = max(reached)
-                if step == max(trial.scores) or not can_pause:
-                    self._judge(trial, step)
+            # A stop may have come between storing the last score and acting on it. At a rung the
+            # trial goes on, since it may already have been judged fit to.
+            if trial.mean(rules.checkpoints[-1], rules.seeds):
+                self._end(trial, State.COMPLETE)
 
     @property
     def gave_up(self) -> bool:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tightrope.algorithms.params import Params
-from tightrope.algorithms.policy.actions import actions_for
 from tightrope.algorithms.registry import params_class
-from tightrope.envs import EnvError, make_vec, user_code
+from tightrope.envs import EnvError, user_code
 from tightrope.envs.probe import Probe, probe
+from tightrope.envs.registry import Recipe, require_known_everywhere
 from tightrope.tuning.errors import InputError, one_line
 from tightrope.tuning.search.pruning import PROTECTED_TRIALS, rungs
 from tightrope.tuning.study_file.schema import StudyFile
@@ -91,8 +91,9 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
         space = parse_space(given, declared)
         _check_space(file, space, searching=not train_seeds)
         with blamed_on("env"):
-            env = probe(lambda n: make_vec(file.env, n, **file.env_options), needs_cost=limited)
-            actions_for(env.action_space)
+            require_known_everywhere(file.env)
+            recipe = Recipe(file.env, file.env_config, file.max_episode_steps)
+            env = probe(recipe.batch, needs_cost=limited)
         code = code_digests(file)
     for field, expected in file.code.items():
         if code.get(field) != expected:

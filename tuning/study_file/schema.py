@@ -4,10 +4,10 @@ from itertools import count, islice, pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
-    JsonValue,
     TypeAdapter,
     ValidationInfo,
     field_validator,
@@ -22,6 +22,17 @@ MAX_SEEDS = 1000
 FIRST_SEED = {"tune": 0, "confirm": MAX_SEEDS, "test": 2 * MAX_SEEDS}
 _SEED_LIST = TypeAdapter(Annotated[list[Seed], Field(max_length=MAX_SEEDS)])
 _SEED_COUNT: TypeAdapter[int] = TypeAdapter(Annotated[Whole, Field(ge=0, le=MAX_SEEDS)])
+
+
+def _storable(value: Any) -> Any:
+    """`value` with tuples as lists. Raises if the study folder could not give it back."""
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: _storable(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(own) for own in value]
+    if value is None or (isinstance(value, str | int | float) and value == value):
+        return value
+    raise ValueError(f"takes numbers, text, lists and mappings with text keys, not {value!r}")
 
 
 class Section(BaseModel):
@@ -108,7 +119,7 @@ class StudyFile(Section):
 
     name: str = Field("study", min_length=1, max_length=200, coerce_numbers_to_str=True)
     env: str
-    env_config: dict[str, JsonValue] = {}
+    env_config: Annotated[dict[str, Any], AfterValidator(_storable)] = {}
     max_episode_steps: Whole | None = Field(None, ge=1, le=10**9)
     algorithm: str
     cost_limit: Real | None = Field(None, ge=0)
@@ -140,9 +151,3 @@ class StudyFile(Section):
         if self.objective.max_cost_regret is not None and self.cost_limit is None:
             raise ValueError("objective.max_cost_regret needs a cost_limit to measure against")
         return self
-
-    @property
-    def env_options(self) -> dict[str, Any]:
-        """The keyword arguments of `make_vec`."""
-        limit = {"max_episode_steps": self.max_episode_steps} if self.max_episode_steps else {}
-        return self.env_config | limit

@@ -106,7 +106,9 @@ def parse_space(given: dict[str, Any], declared: type[Params]) -> Space:
             raise InputError(f"params.{name}: {unknown(name, declared.model_fields, 'parameter')}")
     space = Space({}, {})
     for name, field in declared.model_fields.items():
-        value = given.get(name, field.get_default(call_default_factory=True))
+        value = given.get(name)
+        if value is None:
+            value = field.get_default(call_default_factory=True)
         if value == DEFAULT_RANGE:
             value = _default_range(name, declared)
         if isinstance(value, dict):
