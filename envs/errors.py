@@ -11,6 +11,10 @@ class EnvError(ValueError):
     """An environment cannot be made or does not follow the interface."""
 
 
+class ConstraintError(EnvError):
+    """An action constraint is wrong, or does not fit its environment."""
+
+
 class EndlessEpisodeError(EnvError):
     """An environment with no time limit went on for too long."""
 

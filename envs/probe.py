@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.batching.vector import BatchedEnv
+from tightrope.envs.constraints.base import Constraint
+from tightrope.envs.constraints.checks import check_constraint
 from tightrope.envs.errors import UNDECLARED_EPISODE_STEPS, EndlessEpisodeError, EnvError
 
 COMPARED_STEPS = 100
@@ -32,6 +34,8 @@ class Probe:
     offers_state: bool
     #: A new copy continued exactly from its saved state.
     restores_state: bool
+    action_space: gym.Space[Any]
+    constraint: Constraint | None
 
 
 def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe:
@@ -39,6 +43,8 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
     with ExitStack() as stack:
         env, twin, restored = (stack.enter_context(closing(make_batch(2))) for _ in range(3))
         _check_actions(env.single_action_space)
+        if constraint := env.task.constraint:
+            check_constraint(constraint, constraint.states_of(env.reset(seed=0)[0]))
         env.action_space.seed(0)
         actions = [env.action_space.sample() for _ in range(COMPARED_STEPS)]
         first, *again = ([own.reset(seed=0)[0], *_play(own, actions)] for own in (env, twin, env))
@@ -58,6 +64,8 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
             follows_seed=follows_seed,
             offers_state=task.can_save,
             restores_state=restores_state,
+            action_space=task.action_space,
+            constraint=task.constraint,
         )
 
 

@@ -4,60 +4,25 @@ import inspect
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
 from typing import Any
 
 import gymnasium as gym
 
 from tightrope.envs import user_code
+from tightrope.envs.batching.constrained import ConstrainedTask
 from tightrope.envs.batching.single import SingleEnv
 from tightrope.envs.batching.task import Task
 from tightrope.envs.batching.vector import BatchedEnv
-from tightrope.envs.errors import EnvError, did_you_mean
-from tightrope.envs.tasks.cartpole import SafeCartPole
+from tightrope.envs.catalogue import TASKS, BuiltIn
+from tightrope.envs.errors import ConstraintError, EnvError, did_you_mean
 from tightrope.envs.tasks.external import ExternalEnv, ExternalTask
-from tightrope.envs.tasks.robots import ROBOTS, Robot
 
 #: A built-in id, a Gymnasium id, "my_env.py:make_env", or a function that makes an environment.
 EnvSource = str | Callable[..., Any]
+#: The `constraint` key of a study file, such as {"type": "ball", "radius": 0.5}.
+ConstraintSettings = Mapping[str, Any] | None
 LIMIT = "max_episode_steps"
-
-
-@dataclass(frozen=True)
-class BuiltIn:
-    """A task that ships with Tightrope."""
-
-    about: str
-    build: Callable[..., Task]
-    as_env: Callable[[Any], SingleEnv] = SingleEnv
-
-
-def _velocity_task(robot: Robot, size: int) -> Task:
-    from tightrope.envs.tasks.velocity import VelocityTask  # MuJoCo is slow to import.
-
-    return VelocityTask(robot, size)
-
-
-def _velocity_env(task: Any) -> SingleEnv:
-    from tightrope.envs.tasks.velocity import VelocityEnv
-
-    return VelocityEnv(task)
-
-
-TASKS = {
-    "SafeCartPole-v0": BuiltIn(
-        "Balance a pole. Reward grows with x; cost 1 a step while |x| > 0.5.", SafeCartPole
-    ),
-    **{
-        f"Safety{name}Velocity-v1": BuiltIn(
-            f"Run forward; cost 1 a step above {robot.speed_limit} m/s.",
-            partial(_velocity_task, robot),
-            _velocity_env,
-        )
-        for name, robot in ROBOTS.items()
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -68,18 +33,26 @@ class Recipe:
     config: Mapping[str, Any]
     #: A time limit. Under the key of the same name in `config`, it reaches the constructor too.
     max_episode_steps: int | None = None
+    constraint: ConstraintSettings = None
 
     def single(self) -> gym.Env[Any, Any]:
-        if built_in := self._built_in:
-            return built_in.as_env(self._task(built_in, 1))
+        if self._built_in or self.constraint is not None:
+            return SingleEnv(self._constrained(1))
         return self._external()()
 
     def batch(self, n: int) -> BatchedEnv:
         if n < 1:
             raise EnvError(f"a batch needs at least one environment, not {n}")
-        if built_in := self._built_in:
-            return BatchedEnv(self._task(built_in, n))
-        return BatchedEnv(ExternalTask(self._external(), n))
+        return BatchedEnv(self._constrained(n))
+
+    def _constrained(self, size: int) -> Task:
+        built_in = self._built_in
+        task = self._task(built_in, size) if built_in else ExternalTask(self._external(), size)
+        if built_in and built_in.constraint:
+            if self.constraint is not None:
+                raise ConstraintError(f"{self.source} has its own, and cannot take another")
+            return ConstrainedTask(task, built_in.constraint(task))
+        return task if self.constraint is None else ConstrainedTask(task, self.constraint)
 
     @property
     def _built_in(self) -> BuiltIn | None:
@@ -147,17 +120,28 @@ class Recipe:
 
 
 def make(
-    env: EnvSource, /, *, max_episode_steps: int | None = None, **config: Any
+    env: EnvSource,
+    /,
+    *,
+    max_episode_steps: int | None = None,
+    constraint: ConstraintSettings = None,
+    **config: Any,
 ) -> gym.Env[Any, Any]:
     """One environment, with the cost in `info["cost"]`. `config` goes to its constructor."""
-    return Recipe(env, config, max_episode_steps).single()
+    return Recipe(env, config, max_episode_steps, constraint).single()
 
 
 def make_vec(
-    env: EnvSource, n: int, /, *, max_episode_steps: int | None = None, **config: Any
+    env: EnvSource,
+    n: int,
+    /,
+    *,
+    max_episode_steps: int | None = None,
+    constraint: ConstraintSettings = None,
+    **config: Any,
 ) -> BatchedEnv:
     """`n` copies of an environment as one `VectorEnv`, with the costs in `info["cost"]`."""
-    return Recipe(env, config, max_episode_steps).batch(n)
+    return Recipe(env, config, max_episode_steps, constraint).batch(n)
 
 
 def require_known_everywhere(source: str) -> None:

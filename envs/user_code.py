@@ -53,6 +53,15 @@ def imported_modules() -> list[ModuleType]:
     return [sys.modules[name] for name in _imported if name in sys.modules]
 
 
+def files_behind(reference: str) -> dict[str, bytes]:
+    """The user's files behind a reference, by their paths on one import root."""
+    sources = _sources(*_locate(reference.rpartition(":")[0]))
+    return {
+        name.replace(".", "/") + ("/__init__.py" if path.name == "__init__.py" else ".py"): text
+        for name, (path, text) in sorted(sources.items())
+    }
+
+
 def digest(reference: str) -> str | None:
     """A fingerprint of the user's files behind a reference, or None if it uses none.
 

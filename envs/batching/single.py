@@ -16,6 +16,7 @@ class SingleEnv(gym.Env[Any, Any]):
         self.observation_space = task.observation_space
         self.action_space = task.action_space
         self._steps = 0
+        vars(self).update(task.exposed)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -26,10 +27,10 @@ class SingleEnv(gym.Env[Any, Any]):
         return self.task.observe()[0], {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        reward, cost, terminated, truncated = self.task.step(np.asarray(action)[None])
+        reward, cost, terminated, truncated, more = self.task.step(np.asarray(action)[None])
         self._steps += 1
         timed_out = bool(np.any(truncated)) or self._steps == self.task.max_episode_steps
-        info = {"cost": float(cost[0])}
+        info = {"cost": float(cost[0])} | {key: rows[0] for key, rows in more.items()}
         return self.task.observe()[0], float(reward[0]), bool(terminated[0]), timed_out, info
 
     def close(self) -> None:

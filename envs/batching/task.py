@@ -7,6 +7,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from tightrope.envs.constraints.base import Constraint
+
 
 class Outcome(NamedTuple):
     """One step's result for every copy. Each array has shape (size,)."""
@@ -15,6 +17,8 @@ class Outcome(NamedTuple):
     cost: NDArray[np.float64]
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_] | bool = False
+    #: More for the step's info, with one row for each copy.
+    info: dict[str, NDArray[Any]] = {}
 
 
 class Task(ABC):
@@ -26,6 +30,7 @@ class Task(ABC):
     size: int
     #: Whether `get_state` captures everything that decides the future.
     can_save = True
+    constraint: Constraint | None = None
 
     @property
     def reports_cost(self) -> bool:
@@ -35,6 +40,11 @@ class Task(ABC):
     @property
     def simulator(self) -> dict[str, str]:
         """Versions of the libraries that decide the dynamics."""
+        return {}
+
+    @property
+    def exposed(self) -> dict[str, Any]:
+        """Attributes for the `Env` of a single copy, such as MuJoCo's `data`."""
         return {}
 
     @abstractmethod

@@ -54,11 +54,11 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
         return self.task.observe(), {}
 
     def step(self, actions: NDArray[Any]) -> Step:
-        reward, cost, terminated, truncated = self.task.step(np.asarray(actions))
+        reward, cost, terminated, truncated, more = self.task.step(np.asarray(actions))
         self._steps_left -= 1
         truncated = (self._steps_left == 0) | truncated
         observations = self.task.observe()
-        info: dict[str, Any] = {"cost": cost}
+        info: dict[str, Any] = {"cost": cost, **more}
         ended = terminated | truncated
         indices = ended.nonzero()[0]
         if len(indices):

@@ -133,3 +133,35 @@ class EndsOnlyIfSafe(Endless):
     def step(self, action):
         observation, reward, _, _, info = super().step(action)
         return observation, reward, not action, False, info
+
+
+class Aim(gym.Env):
+    """Reward is the action's length along a visible unit vector, for 10 steps.
+
+    Within a ball of radius r, the best return is 10·r.
+    """
+
+    observation_space = gym.spaces.Box(-1, 1, (2,))
+    action_space = gym.spaces.Box(-1, 1, (2,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.observe(), {}
+
+    def observe(self):
+        angle = self.np_random.uniform(-np.pi, np.pi)
+        self.aim = np.array([np.cos(angle), np.sin(angle)], np.float32)
+        return self.aim
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        reward = float(action @ self.aim)
+        self.steps += 1
+        return self.observe(), reward, False, self.steps == 10, {}
+
+    def get_state(self):
+        return self.steps, self.aim
+
+    def set_state(self, state):
+        self.steps, self.aim = state

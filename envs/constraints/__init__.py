@@ -1,0 +1,1 @@
+"""Action constraints: which actions are feasible in a state, and the nearest one that is."""

@@ -1,0 +1,100 @@
+"""Searches that need only a constraint's `excess`, for sets that have no formula."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from tightrope.envs.constraints.base import Constraint
+
+Floats = NDArray[np.float64]
+
+#: How many fixed points of the action space are tried; more only if none of them is feasible.
+CANDIDATES = (512, 32_768)
+BISECTIONS = 44
+SOLVER_OPTIONS = {"maxiter": 50, "ftol": 1e-12}
+
+
+def project(constraint: "Constraint", actions: Floats, states: Floats) -> Floats:
+    """Start from the nearest inner point that is known, and let SLSQP move it nearer."""
+    nearest = actions.copy()
+    rows = (constraint.overshoot(actions, states) > 0).nonzero()[0]
+    for row, start in zip(rows, constraint.inner_points(actions[rows], states[rows]), strict=True):
+        nearest[row] = _solve(constraint, actions[row], start, states[row])
+    return nearest
+
+
+def inner_points(constraint: "Constraint", near: Floats, states: Floats) -> Floats:
+    """For each row, the nearest feasible candidate, or else the least infeasible point found."""
+    found = np.empty_like(near)
+    for row, (target, state) in enumerate(zip(near, states, strict=True)):
+        for count in CANDIDATES:
+            points = constraint.low + (constraint.high - constraint.low) * _unit(count, len(target))
+            overshoot = constraint.overshoot(points, np.broadcast_to(state, (count, len(state))))
+            if len(inside := points[overshoot < 0]):
+                found[row] = inside[((inside - target) ** 2).sum(axis=1).argmin()]
+                break
+        else:
+            found[row] = _deepest(constraint, points[overshoot.argmin()], state)
+    return found
+
+
+def gauge(constraint: "Constraint", directions: Floats, centres: Floats, states: Floats) -> Floats:
+    """Bisect each ray between its centre and the side of the action space."""
+    to_side = box_gauge(directions, centres - constraint.low, constraint.high - centres)
+    rays = directions / to_side[:, None]
+    inside = np.zeros(len(rays))
+    for halving in range(1, BISECTIONS + 1):
+        trial = inside + 0.5**halving
+        feasible = constraint.overshoot(centres + trial[:, None] * rays, states) <= 0
+        inside = np.where(feasible, trial, inside)
+    return to_side / np.maximum(inside, 0.5**BISECTIONS)
+
+
+def box_gauge(directions: Floats, below: Floats, above: Floats) -> Floats:
+    """The gauge of a box that reaches `below` and `above` from the centre. Never quite 0."""
+    shares = np.maximum(directions / np.maximum(above, 1e-12), -directions / np.maximum(below, 1e-12))
+    return np.maximum(shares.max(axis=1), 1e-100)
+
+
+def _solve(constraint: "Constraint", target: Floats, start: Floats, state: Floats) -> Floats:
+    from scipy.optimize import minimize
+
+    scale = max(float(np.linalg.norm(start - target)), 1e-3)
+    solved = minimize(
+        lambda point: (((point - target) ** 2).sum() / (2 * scale), (point - target) / scale),
+        start,
+        jac=True,
+        method="SLSQP",
+        bounds=list(zip(constraint.low, constraint.high, strict=True)),
+        constraints={"type": "ineq", "fun": lambda point: -_excess(constraint, point, state)},
+        options=SOLVER_OPTIONS,
+    ).x
+    nearer = np.linalg.norm(solved - target) <= np.linalg.norm(start - target)
+    return solved if nearer or constraint.violation(start[None], state[None])[0] else start
+
+
+def _deepest(constraint: "Constraint", start: Floats, state: Floats) -> Floats:
+    """Minimise t subject to excess ≤ t, over (action, t)."""
+    from scipy.optimize import minimize
+
+    bounds: list[Any] = [*zip(constraint.low, constraint.high, strict=True), (None, None)]
+    return minimize(
+        lambda both: both[-1],
+        np.append(start, _excess(constraint, start, state).max()),
+        method="SLSQP",
+        bounds=bounds,
+        constraints={"type": "ineq", "fun": lambda b: b[-1] - _excess(constraint, b[:-1], state)},
+        options=SOLVER_OPTIONS,
+    ).x[:-1]
+
+
+def _excess(constraint: "Constraint", action: Floats, state: Floats) -> Floats:
+    return np.asarray(constraint.excess(action[None], state[None]), np.float64).ravel()
+
+
+@cache
+def _unit(count: int, size: int) -> Floats:
+    return np.random.default_rng(0).random((size, count)).T

@@ -1,0 +1,121 @@
+"""Sets with flat sides."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tightrope.envs.constraints.base import Constraint, Floats
+from tightrope.envs.constraints.numerical import box_gauge
+from tightrope.envs.constraints.values import Value, numbers
+from tightrope.envs.errors import ConstraintError
+
+#: A centre is the largest ball's, but for a pull to the middle that is this many times weaker.
+CENTRING = 1e3
+
+
+class Box(Constraint):
+    """low ≤ a ≤ high. A side that is not given stays the action space's."""
+
+    def __init__(self, low: Any = -1e300, high: Any = 1e300) -> None:
+        self._sides = Value("low", low, self), Value("high", high, self)
+
+    def prepare(self) -> None:
+        for side in self._sides:
+            side.require_size(self.size)
+
+    def bounds(self, states: Floats) -> tuple[Floats, Floats]:
+        low, high = super().bounds(states)
+        own_low, own_high = (side.of(states) for side in self._sides)
+        return np.maximum(low, own_low), np.minimum(high, own_high)
+
+    def excess(self, actions: Floats, states: Floats) -> Floats:
+        low, high = self.bounds(states)
+        return np.maximum(low - actions, actions - high)
+
+    def project(self, actions: Floats, states: Floats) -> Floats:
+        return np.clip(actions, *self.bounds(states))
+
+    def centre(self, states: Floats) -> Floats:
+        low, high = self.bounds(states)
+        return (low + high) / 2
+
+    def gauge(self, directions: Floats, centres: Floats, states: Floats) -> Floats:
+        low, high = self.bounds(states)
+        return box_gauge(directions, centres - low, high - centres)
+
+
+class Linear(Constraint):
+    """A·a ≤ b."""
+
+    def __init__(self, A: Any, b: Any) -> None:
+        self._matrix = numbers("A", A, dimensions=2)
+        self._bound = Value("b", b, self)
+
+    def prepare(self) -> None:
+        rows, columns = self._matrix.shape
+        if columns != self.size:
+            raise ConstraintError(f"A has {columns} columns, but the action has {self.size} values")
+        self._bound.require_size(rows, "A's list of rows")
+        sides = np.concatenate([self._matrix, np.eye(self.size), -np.eye(self.size)])
+        self._lengths = np.linalg.norm(sides, axis=1)
+        if not self._lengths.all():
+            raise ConstraintError(f"row {self._lengths.argmin()} of A is all zeros")
+        self._normals = sides / self._lengths[:, None]
+
+    def excess(self, actions: Floats, states: Floats) -> Floats:
+        return actions @ self._matrix.T - self._bound.of(states)
+
+    def project(self, actions: Floats, states: Floats) -> Floats:
+        return nearest_within(self._normals, self._offsets(states), actions)
+
+    def centre(self, states: Floats) -> Floats:
+        return self._centres(states) if self.observed else self._fixed[0].repeat(len(states), 0)
+
+    def bounds(self, states: Floats) -> tuple[Floats, Floats]:
+        if self.observed:
+            return super().bounds(states)
+        return self._fixed[1].repeat(len(states), 0), self._fixed[2].repeat(len(states), 0)
+
+    def gauge(self, directions: Floats, centres: Floats, states: Floats) -> Floats:
+        room = np.maximum(self._offsets(states) - centres @ self._normals.T, 1e-12)
+        return np.maximum((directions @ self._normals.T / room).max(axis=1), 1e-100)
+
+    @cached_property
+    def _fixed(self) -> tuple[Floats, Floats, Floats]:
+        """The centre and bounds, each (1, size), of a set that is the same in every state."""
+        axes, states = np.eye(self.size), np.empty((self.size, 0))
+        low, high = (self.maximise(sign * axes, states).diagonal()[None] for sign in (-1, 1))
+        return self._centres(states[:1]), low, high
+
+    def _centres(self, states: Floats) -> Floats:
+        """Maximise r, the distance to every side, by projecting a far point onto the (a, r)."""
+        lifted = np.column_stack([self._normals, np.ones(len(self._normals))])
+        far = np.append((self.low + self.high) / 2, CENTRING * np.linalg.norm(self.high - self.low))
+        return nearest_within(lifted, self._offsets(states), np.tile(far, (len(states), 1)))[:, :-1]
+
+    def _offsets(self, states: Floats) -> Floats:
+        """Shape (batch, sides): the set is normals·a ≤ offsets."""
+        own = np.broadcast_to(self._bound.of(states), (len(states), len(self._matrix)))
+        low, high = super().bounds(states)
+        return np.concatenate([own, high, -low], axis=1) / self._lengths
+
+
+def nearest_within(normals: Floats, offsets: Floats, points: Floats) -> Floats:
+    """The nearest x with normals·x ≤ offsets, row by row. It is arbitrary where there is none.
+
+    This is Lawson and Hanson's least-distance programme: one non-negative least-squares problem.
+    """
+    from scipy.optimize import nnls
+
+    over = points @ normals.T - offsets
+    scales = over.max(axis=1)
+    system = np.concatenate([-normals.T, np.empty((1, len(normals)))])
+    target = np.eye(len(system))[-1]
+    nearest = points.copy()
+    for row in (scales > 0).nonzero()[0]:
+        system[-1] = over[row] / scales[row]
+        residual = system @ nnls(system, target, maxiter=30 * len(normals))[0] - target
+        if residual[-1] < 0:
+            nearest[row] -= scales[row] / residual[-1] * residual[:-1]
+    return nearest

@@ -1,0 +1,87 @@
+"""What the MuJoCo tasks share: the model, the stepping and exact snapshots."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+import gymnasium as gym
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from tightrope.envs.batching.task import RandomStreams, Task
+
+EXACT_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+
+
+def load_model(xml: str) -> mujoco.MjModel:
+    """One of Gymnasium's robots, behaving as it does on the MuJoCo that Safety-Gymnasium pins."""
+    spec = mujoco.MjSpec.from_file(str(files("gymnasium") / "envs/mujoco/assets" / xml))
+    # The compiler can set the total mass too, but then writes a deprecation notice to a log file.
+    total_mass, spec.compiler.settotalmass = spec.compiler.settotalmass, -1
+    model = spec.compile()
+    if total_mass > 0:
+        mujoco.mj_setTotalmass(model, total_mass)
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+    # Since MuJoCo 3.5 a contact's margin is the sum of its two geoms', not the larger of them.
+    model.geom_margin[:] /= 2
+    return model
+
+
+class MujocoTask(Task):
+    """Copies of one robot. Only the physics call is made copy by copy.
+
+    `derived` names the fields of MjData that a step leaves behind for the next one or for the
+    observation, beyond MuJoCo's own state.
+    """
+
+    def __init__(self, xml: str, size: int, derived: Sequence[str]) -> None:
+        self.size = size
+        self.model = load_model(xml)
+        self.datas = [mujoco.MjData(self.model) for _ in range(size)]
+        self._streams = RandomStreams(size)
+        self._derived = derived
+        self._views = {
+            field: [getattr(data, field) for data in self.datas]
+            for field in ("ctrl", "qpos", "qvel", *derived)
+        }
+        low, high = self.model.actuator_ctrlrange.astype(np.float32).T
+        self.action_space = gym.spaces.Box(low, high)
+        self.observation_space = gym.spaces.Box(
+            -np.inf, np.inf, self.observe().shape[1:], np.float64
+        )
+
+    @property
+    def simulator(self) -> dict[str, str]:
+        return {"mujoco": mujoco.__version__}
+
+    @property
+    def exposed(self) -> dict[str, Any]:
+        return {"model": self.model, "data": self.datas[0]}
+
+    def get_state(self) -> dict[str, Any]:
+        physics = np.empty((self.size, mujoco.mj_stateSize(self.model, EXACT_STATE)))
+        for data, row in zip(self.datas, physics, strict=True):
+            mujoco.mj_getState(self.model, data, row, EXACT_STATE)
+        derived = {field: self._gather(field) for field in self._derived}
+        return {"physics": physics, "derived": derived, "streams": self._streams.get_state()}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        for data, row in zip(self.datas, state["physics"], strict=True):
+            mujoco.mj_setState(self.model, data, row, EXACT_STATE)
+        for field, rows in state["derived"].items():
+            for view, row in zip(self._views[field], rows, strict=True):
+                view[:] = row
+        self._streams.set_state(state["streams"])
+
+    def _simulate(self, actions: NDArray[Any], frames: int) -> NDArray[np.float64]:
+        """Hold the actions for some frames. Returns the squared length of each."""
+        model = self.model
+        actions = actions.astype(np.float64).reshape(self.size, model.nu)
+        for data, control, action in zip(self.datas, self._views["ctrl"], actions, strict=True):
+            control[:] = action
+            mujoco.mj_step(model, data, frames)
+        return (actions * actions).sum(axis=1)
+
+    def _gather(self, field: str) -> NDArray[np.float64]:
+        return np.array(self._views[field])
