@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tightrope.algorithms.ddpg.algorithms import DDPG, NFWPO, DDPGProjection, FlowPGDDPG
+    from tightrope.algorithms.flow.files import load_flow
     from tightrope.algorithms.policy.evaluation import evaluate
     from tightrope.algorithms.policy.files import load_policy
     from tightrope.algorithms.policy.policy import Policy
@@ -16,23 +18,30 @@ if TYPE_CHECKING:
     from tightrope.algorithms.rllib.local_ray import local_ray
 
 __all__ = [
+    "DDPG",
+    "NFWPO",
+    "DDPGProjection",
+    "FlowPGDDPG",
     "PIDLagrangianPPO",
     "PIDLagrangianPPOConfig",
     "PPOLearner",
     "PPOParams",
     "Policy",
     "evaluate",
+    "load_flow",
     "load_policy",
     "local_ray",
 ]
 
 _HOMES = {
+    **dict.fromkeys(("DDPG", "NFWPO", "DDPGProjection", "FlowPGDDPG"), "ddpg.algorithms"),
     "PIDLagrangianPPO": "ppo.algorithm",
     "PIDLagrangianPPOConfig": "ppo.algorithm",
     "PPOLearner": "ppo.learner",
     "PPOParams": "ppo.params",
     "Policy": "policy.policy",
     "evaluate": "policy.evaluation",
+    "load_flow": "flow.files",
     "load_policy": "policy.files",
     "local_ray": "rllib.local_ray",
 }

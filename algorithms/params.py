@@ -1,10 +1,14 @@
 """How an algorithm declares its parameters. Validation, help and search all read this."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
+import gymnasium as gym
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
+
+from tightrope.envs import Constraint
 
 
 def _number(value: Any) -> Any:
@@ -25,6 +29,9 @@ def _whole_number(value: Any) -> Any:
 
 Real = Annotated[float, BeforeValidator(_number)]
 Whole = Annotated[int, BeforeValidator(_whole_number)]
+Width = Annotated[Whole, Field(ge=1, le=4096)]
+#: A parameter's values in a study: its one value, its choices, or the ends of its range.
+Values = Callable[[str], list[Any]]
 
 
 @dataclass(frozen=True)
@@ -37,17 +44,60 @@ class Search:
 
 
 class Params(BaseModel):
-    """The parameters that every algorithm has."""
+    """An algorithm's parameters, and what a study can know of it without importing it."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    num_envs: Whole = Field(16, ge=1, le=4096, description="Environments stepped together.")
-    batch_size: Whole = Field(
-        2048,
-        ge=1,
-        le=10_000_000,
-        description="Environment steps an iteration, rounded down to a multiple of num_envs.",
-    )
+    #: The scores that a study may maximise, the default first.
+    objectives: ClassVar[tuple[str, ...]] = ("return",)
+
+    @classmethod
+    def picked_from(cls, values: dict[str, Any]) -> Self:
+        """These parameters, out of the values of a subclass."""
+        return cls(**{name: values[name] for name in cls.model_fields})
+
+    @classmethod
+    def search_range(cls, name: str) -> Search | None:
+        """The default search range of a parameter, if it declares one."""
+        return next((m for m in cls.model_fields[name].metadata if isinstance(m, Search)), None)
+
+    @classmethod
+    def default_search(cls, *, limited: bool) -> tuple[str, ...]:
+        """What a study with no `params` searches, with a cost limit or without."""
+        return ()
+
+    @classmethod
+    def check_task(
+        cls, values: Values, actions: gym.Space[Any], constraint: Constraint | None
+    ) -> None:
+        """Raise a `ValueError` if the algorithm cannot train on such a task."""
+
+    @classmethod
+    def without_effect(
+        cls, values: Values, constraint: Constraint | None, *, limited: bool
+    ) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Groups of parameters that change nothing in such a study, each after its reason."""
+        yield from ()
+
+    def advice(self) -> str:
+        """What to try if no config like this one is within the cost limit."""
+        return "another algorithm"
+
+
+def num_envs_field(default: int) -> Any:
+    return Field(default, ge=1, le=4096, description="Environments stepped together.")
+
+
+def batch_size_field(default: int) -> Any:
+    description = "Environment steps an iteration, rounded down to a multiple of num_envs."
+    return Field(default, ge=1, le=10_000_000, description=description)
+
+
+class RolloutParams(Params):
+    """The parameters of every algorithm that acts in an environment."""
+
+    num_envs: Whole = num_envs_field(16)
+    batch_size: Whole = batch_size_field(2048)
     num_env_runners: Whole = Field(
         0,
         ge=0,
@@ -63,20 +113,6 @@ class Params(BaseModel):
     @property
     def steps_per_iteration(self) -> int:
         return self.rollout_steps * self.num_envs
-
-    @classmethod
-    def search_range(cls, name: str) -> Search | None:
-        """The default search range of a parameter, if it declares one."""
-        return next((m for m in cls.model_fields[name].metadata if isinstance(m, Search)), None)
-
-    @classmethod
-    def default_search(cls, *, limited: bool) -> tuple[str, ...]:
-        """What a study with no `params` searches, with a cost limit or without."""
-        return ()
-
-    def without_effect(self, *, limited: bool) -> tuple[str, ...]:
-        """The parameters that change nothing, given the other values and the limit."""
-        return ()
 
     @model_validator(mode="after")
     def _enough_to_share(self) -> Self:

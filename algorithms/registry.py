@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
+from tightrope.algorithms.ddpg.params import DDPGParams, FlowPGParams, NFWPOParams, ProjectionParams
+from tightrope.algorithms.flow.params import FlowOnlyParams
 from tightrope.algorithms.params import Params
 from tightrope.algorithms.ppo.params import PPOParams
 from tightrope.envs import user_code
@@ -25,11 +27,36 @@ ALGORITHMS = {
         PPOParams,
         "tightrope.algorithms.ppo.algorithm:PIDLagrangianPPO",
     ),
+    "ddpg": BuiltIn(
+        "DDPG that ignores any constraint, and leaves the projection to the environment.",
+        DDPGParams,
+        "tightrope.algorithms.ddpg.algorithms:DDPG",
+    ),
+    "ddpg_projection": BuiltIn(
+        "DDPG that differentiates through the projection onto an action constraint.",
+        ProjectionParams,
+        "tightrope.algorithms.ddpg.algorithms:DDPGProjection",
+    ),
+    "nfwpo": BuiltIn(
+        "DDPG whose actor imitates Frank-Wolfe steps within an action constraint.",
+        NFWPOParams,
+        "tightrope.algorithms.ddpg.algorithms:NFWPO",
+    ),
+    "flow": BuiltIn(
+        "A flow onto an action constraint, with no RL. Checkpoints count gradient steps.",
+        FlowOnlyParams,
+        "tightrope.algorithms.flow.training:FlowTrainer",
+    ),
+    "flowpg_ddpg": BuiltIn(
+        "DDPG with such a flow after its actor.",
+        FlowPGParams,
+        "tightrope.algorithms.ddpg.algorithms:FlowPGDDPG",
+    ),
 }
 
 
 def algorithm_class(name: str) -> Any:
-    """The RLlib class for a built-in name or for `my_algo.py:MyAlgo`."""
+    """The class for a built-in name or for `my_algo.py:MyAlgo`."""
     if name in ALGORITHMS:
         return resolve_name(ALGORITHMS[name].location)
     if not user_code.names_an_object(name):

@@ -34,7 +34,7 @@ class Probe:
     offers_state: bool
     #: A new copy continued exactly from its saved state.
     restores_state: bool
-    action_space: gym.Space[Any]
+    actions: gym.Space[Any]
     constraint: Constraint | None
 
 
@@ -64,7 +64,7 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
             follows_seed=follows_seed,
             offers_state=task.can_save,
             restores_state=restores_state,
-            action_space=task.action_space,
+            actions=task.action_space,
             constraint=task.constraint,
         )
 

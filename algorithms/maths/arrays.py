@@ -6,7 +6,7 @@ It runs on NumPy on a CPU, where that is faster for small networks, and on torch
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace, to_device
+from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
 #: A NumPy array or a torch tensor.
@@ -31,9 +31,17 @@ def matmul_into(out: Array, left: Array, right: Array) -> None:
         out.copy_(left @ right)
 
 
+def rectify(units: Array) -> None:
+    """units ← max(units, 0)."""
+    if isinstance(units, np.ndarray):
+        np.maximum(units, 0, out=units)
+    else:
+        units.relu_()
+
+
 def to_numpy(array: Array) -> NDArray[Any]:
     """A NumPy copy."""
-    return np.asarray(to_device(array, "cpu")).copy()
+    return array.copy() if isinstance(array, np.ndarray) else array.numpy(force=True).copy()
 
 
 def keep_freed_memory() -> None:

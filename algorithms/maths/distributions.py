@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from tightrope.algorithms.maths.arrays import Array, namespace
 
+#: Beyond this, the slope of tanh is under 2% of its slope at 0.
+SATURATED = 0.99
+
 
 class Differentiated(NamedTuple):
     """A value for each sample, with its gradients by the outputs and by `log_std`."""
@@ -77,7 +80,35 @@ class Gaussian:
         return Differentiated(log_std.sum(), 0.0, 1.0)
 
 
-Distribution = type[Categorical] | type[Gaussian]
+class Squashed:
+    """tanh of the outputs, plus normal noise, clipped to the cube [−1, 1]ⁿ."""
+
+    noise = Gaussian.noise
+
+    @staticmethod
+    def sample(outputs: Array, std: Array, noise: Array) -> Array:
+        """Shape (batch, actions)."""
+        return np.minimum(np.maximum(np.tanh(outputs) + std * noise, -1), 1).T
+
+    @staticmethod
+    def saturation(samples: NDArray[Any]) -> NDArray[np.float64]:
+        """The share of each sample's entries at which tanh has all but lost its slope."""
+        return (np.abs(samples) > SATURATED).mean(axis=1)
+
+
+class Uniform:
+    """Any point of the cube, whatever the outputs."""
+
+    @staticmethod
+    def noise(rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[np.float32]:
+        return 2 * rng.random(shape, np.float32) - 1
+
+    @staticmethod
+    def sample(outputs: Array, std: Array, noise: Array) -> Array:
+        return noise.T
+
+
+Distribution = type[Categorical] | type[Gaussian] | type[Squashed] | type[Uniform]
 
 
 def _softmax(logits: Array) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Stacks of tanh networks, with a hand-written backward pass.
+"""Stacks of tanh or ReLU networks, with a hand-written backward pass.
 
 Activations are (..., features, batch), and end in a row of ones that carries the bias. So a layer
 is one matrix of shape (..., outputs, inputs + 1), and applying it is one product. Leading axes
@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tightrope.algorithms.maths.arrays import Array, matmul_into, namespace
+from tightrope.algorithms.maths.arrays import Array, matmul_into, namespace, rectify
 
 
 def weight_count(sizes: Sequence[int]) -> int:
@@ -36,7 +36,13 @@ def orthogonal(rng: np.random.Generator, outputs: int, inputs: int) -> NDArray[n
     return q if outputs >= inputs else q.T
 
 
-def forward(layers: Sequence[Array], inputs: Array) -> list[Array]:
+def fill_uniform(layers: Sequence[NDArray[np.float32]], rng: np.random.Generator) -> None:
+    """Weights and biases within ±1/√inputs, as torch starts a linear layer."""
+    for layer in layers:
+        layer[:] = rng.uniform(-1, 1, layer.shape) / np.sqrt(max(1, layer.shape[-1] - 1))
+
+
+def forward(layers: Sequence[Array], inputs: Array, *, relu: bool = False) -> list[Array]:
     """Each layer's input, then the linear output."""
     xp = namespace(inputs)
     activations = [inputs]
@@ -45,7 +51,10 @@ def forward(layers: Sequence[Array], inputs: Array) -> list[Array]:
         hidden = xp.empty(shape, dtype=inputs.dtype, device=inputs.device)
         units = hidden[..., :-1, :]
         matmul_into(units, layer, activations[-1])
-        xp.tanh(units, out=units)
+        if relu:
+            rectify(units)
+        else:
+            xp.tanh(units, out=units)
         hidden[..., -1, :] = 1
         activations.append(hidden)
     activations.append(layers[-1] @ activations[-1])
@@ -53,18 +62,29 @@ def forward(layers: Sequence[Array], inputs: Array) -> list[Array]:
 
 
 def backward(
-    layers: Sequence[Array], activations: Sequence[Array], delta: Array, gradients: Sequence[Array]
-) -> None:
+    layers: Sequence[Array],
+    activations: Sequence[Array],
+    delta: Array,
+    gradients: Sequence[Array] | None = None,
+    *,
+    relu: bool = False,
+) -> Array:
     """Write ∂loss/∂layer into `gradients`, given `delta` = ∂loss/∂output.
 
-    The hidden activations are overwritten.
+    Returns ∂loss/∂(the first layer's product). tanh activations are overwritten.
     """
     xp = namespace(delta)
     for depth in reversed(range(len(layers))):
         below = activations[depth]
-        matmul_into(gradients[depth], delta, below.mT)
+        if gradients is not None:
+            matmul_into(gradients[depth], delta, below.mT)
         if depth:
-            below *= below
-            slope = xp.subtract(1, below, out=below)[..., :-1, :]
-            delta = layers[depth][..., :-1].mT @ delta
-            delta *= slope
+            weights = layers[depth][..., :-1].mT
+            # BLAS is slow at a product over a single term.
+            delta = weights * delta if weights.shape[-1] == 1 else weights @ delta
+            if relu:
+                delta *= below[..., :-1, :] > 0
+            else:
+                below *= below
+                delta *= xp.subtract(1, below, out=below)[..., :-1, :]
+    return delta

@@ -17,6 +17,8 @@ class Stream(IntEnum):
     ROLLOUT_ACTIONS = 3
     EVALUATION = 4
     HELD_OUT = 5
+    FLOW_SAMPLES = 6
+    FLOW_WEIGHTS = 7
 
 
 def generator(seed: int, stream: Stream, *position: int) -> np.random.Generator:

@@ -6,13 +6,13 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from tightrope.algorithms.maths.distributions import Categorical, Distribution, Gaussian
+from tightrope.algorithms.maths.distributions import Categorical, Gaussian
 
 
 class DiscreteActions:
     """One of n choices, from a softmax."""
 
-    distribution: Distribution = Categorical
+    distribution = Categorical
 
     def __init__(self, space: gym.spaces.Discrete) -> None:
         self.space = space
@@ -26,9 +26,9 @@ class DiscreteActions:
 
 
 class BoxActions:
-    """Gaussian samples, with [−1, 1] stretched over each bounded dimension, then clipped."""
+    """Samples with [−1, 1] stretched over each bounded dimension, then clipped."""
 
-    distribution: Distribution = Gaussian
+    distribution = Gaussian
 
     def __init__(self, space: gym.spaces.Box) -> None:
         self.space = space
@@ -36,10 +36,10 @@ class BoxActions:
         self._low, self._high = space.low.ravel(), space.high.ravel()
         bounded = np.isfinite(self._low) & np.isfinite(self._high)
         low, high = np.where(bounded, self._low, -1), np.where(bounded, self._high, 1)
-        self._centre, self._radius = high / 2 + low / 2, high / 2 - low / 2
+        self.centre, self.radius = high / 2 + low / 2, high / 2 - low / 2
 
     def to_env(self, samples: NDArray[Any]) -> NDArray[Any]:
-        actions = (self._centre + self._radius * samples).astype(self.space.dtype, copy=False)
+        actions = (self.centre + self.radius * samples).astype(self.space.dtype, copy=False)
         return np.minimum(np.maximum(actions, self._low), self._high).reshape(-1, *self.space.shape)
 
     def describe(self) -> dict[str, Any]:

@@ -1,54 +1,65 @@
-"""A policy as a folder of JSON and safetensors. Reading it runs no stored code."""
+"""A policy as a folder of JSON and safetensors."""
 
-import json
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load, save
 
+from tightrope.algorithms.flow.files import read_flow, save_flow
+from tightrope.algorithms.folders import find_part, read_part, write_part
+from tightrope.algorithms.maths.distributions import Categorical, Distribution, Gaussian, Squashed
 from tightrope.algorithms.policy.actions import actions_from
 from tightrope.algorithms.policy.policy import Policy
+from tightrope.envs.constraints.files import open_constraint, store_constraint
 
-FORMAT = 1
-DESCRIPTION = "policy.json"
-WEIGHTS = "weights.safetensors"
 ARRAYS = ("std", "observation_mean", "observation_scale")
+DISTRIBUTIONS: dict[str, Distribution] = {
+    "categorical": Categorical,
+    "gaussian": Gaussian,
+    "squashed": Squashed,
+}
 
 
 def save_policy(policy: Policy, folder: str | PathLike[str]) -> None:
-    """Write `policy` into `folder`."""
+    """Write `policy` into `folder`, with its flow and constraint."""
     folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    if policy.flow:
+        save_flow(policy.flow, folder)
     arrays = {f"layer_{depth}": layer for depth, layer in enumerate(policy.layers)}
     arrays |= {name: getattr(policy, name) for name in ARRAYS}
-    (folder / WEIGHTS).write_bytes(save({k: np.ascontiguousarray(v) for k, v in arrays.items()}))
     description = {
-        "format": FORMAT,
         "layers": len(policy.layers),
+        "activation": "relu" if policy.relu else "tanh",
+        "distribution": policy.distribution.__name__.lower(),
         "observation_shape": policy.observation_shape,
         "actions": policy.actions.describe(),
         "deterministic": policy.deterministic,
+        "constraint": policy.constraint and store_constraint(policy.constraint, folder),
+        "flow": policy.flow is not None,
     }
-    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n")
+    write_part(folder, "policy", description, arrays)
 
 
-def load_policy(path: str | PathLike[str], *, seed: int | None = 0) -> Policy:
-    """Open an export folder, or the `policy` folder in it. `seed` starts the action noise."""
-    folder = Path(path)
-    if not (folder / DESCRIPTION).is_file():
-        folder /= "policy"
-    if not (folder / DESCRIPTION).is_file():
-        raise FileNotFoundError(f"{path} holds no exported policy: there is no {DESCRIPTION}")
-    description = json.loads((folder / DESCRIPTION).read_bytes())
-    if description["format"] > FORMAT:
-        raise ValueError(f"{path} was exported by a newer Tightrope; upgrade to open it")
-    arrays = load((folder / WEIGHTS).read_bytes())
+def load_policy(
+    path: str | PathLike[str], *, seed: int | None = 0, trust_code: bool = False
+) -> Policy:
+    """Open an export folder, or the `policy` folder in it. `seed` starts the action noise.
+
+    No stored code is run, unless `trust_code` allows an action constraint that the user wrote.
+    """
+    folder = find_part(path, "policy")
+    description, arrays = read_part(folder, "policy")
+    constraint = description["constraint"]
+    constraint = constraint and open_constraint(constraint, folder, trust_code=trust_code)
     return Policy(
         layers=[arrays[f"layer_{depth}"] for depth in range(description["layers"])],
+        relu=description["activation"] == "relu",
+        distribution=DISTRIBUTIONS[description["distribution"]],
         observation_shape=tuple(description["observation_shape"]),
         actions=actions_from(description["actions"]),
         deterministic=description["deterministic"],
+        constraint=constraint,
+        flow=read_flow(folder, constraint) if description["flow"] else None,
         rng=np.random.default_rng(seed),
         **{name: arrays[name] for name in ARRAYS},
     )

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tightrope.algorithms.flow.flows import Flow
 from tightrope.algorithms.maths import mlp
+from tightrope.algorithms.maths.distributions import Distribution
 from tightrope.algorithms.policy.actions import Actions
+from tightrope.envs import Constraint
 
 #: Normalised observations are clipped to this many standard deviations.
 OBSERVATION_CLIP = 10.0
@@ -30,6 +33,8 @@ class Policy:
     """Maps raw observations to actions that the environment accepts."""
 
     layers: list[NDArray[np.float32]]
+    relu: bool
+    distribution: Distribution
     std: NDArray[np.float32]
     observation_mean: NDArray[np.float64]
     observation_scale: NDArray[np.float64]
@@ -37,33 +42,64 @@ class Policy:
     actions: Actions
     #: The action mode that the policy is scored in: the most likely action, or a sample.
     deterministic: bool
+    constraint: Constraint | None = None
+    #: With a flow, the distribution's samples are its latents.
+    flow: Flow | None = None
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     def act(self, observations: ArrayLike, *, deterministic: bool | None = None) -> NDArray[Any]:
         """Actions for a batch of observations, or one action for one observation.
 
-        By default they are chosen as they were when the policy was scored.
+        By default they are chosen as they were when the policy was scored. With an action
+        constraint they are always feasible.
         """
-        batch = np.asarray(observations)
-        if batch.shape == self.observation_shape:
-            return self.act(batch[None], deterministic=deterministic)[0]
-        if batch.shape[1:] != self.observation_shape or not batch.ndim:
-            raise ValueError(
-                f"observations have shape {batch.shape}; this policy takes one of shape "
-                f"{self.observation_shape}, or a batch of them"
-            )
-        if not np.isfinite(batch).all():
-            raise ValueError("the observations hold a NaN or an infinity")
+        batch, rows = self._as_batch(observations)
+        actions = self.proposals(self.choose(batch, deterministic), batch)
+        if self.constraint:
+            actions = self.constraint.enforce(actions, self.constraint.states_of(batch))[0]
+        return actions[rows]
+
+    def propose(
+        self, observations: ArrayLike, *, deterministic: bool | None = None
+    ) -> NDArray[Any]:
+        """As `act`, but with no projection onto an action constraint. This is what is scored."""
+        batch, rows = self._as_batch(observations)
+        return self.proposals(self.choose(batch, deterministic), batch)[rows]
+
+    def choose(self, observations: NDArray[Any], deterministic: bool | None = None) -> NDArray[Any]:
+        """`sample` with the policy's own noise, or with none."""
         deterministic = self.deterministic if deterministic is None else deterministic
-        noise = 0.0 if deterministic else self.noise(self.rng, 1, len(batch))[0]
-        return self.actions.to_env(self.sample(batch, noise))
+        noise = 0.0 if deterministic else self.noise(self.rng, 1, len(observations))[0]
+        return self.sample(observations, noise)
 
     def noise(self, rng: np.random.Generator, steps: int, batch: int) -> NDArray[np.float32]:
         """The randomness for `steps` calls of `sample`."""
-        return self.actions.distribution.noise(rng, (steps, self.actions.size, batch))
+        return self.distribution.noise(rng, (steps, len(self.layers[-1]), batch))
 
     def sample(self, observations: NDArray[Any], noise: NDArray[Any] | float) -> NDArray[Any]:
         """The distribution's samples, before they are mapped onto the action space."""
         inputs = network_inputs(observations, self.observation_mean, self.observation_scale)
-        outputs = mlp.forward(self.layers, inputs.T)[-1]
-        return self.actions.distribution.sample(outputs, self.std, noise)
+        outputs = mlp.forward(self.layers, inputs.T, relu=self.relu)[-1]
+        return self.distribution.sample(outputs, self.std, noise)
+
+    def proposals(self, samples: NDArray[Any], observations: NDArray[Any]) -> NDArray[Any]:
+        """What is sent to the environment for those samples."""
+        if self.flow:
+            actions = self.flow.actions(samples.T, self.flow.constraint.states_of(observations))
+            space: Any = self.actions.space
+            return actions.astype(space.dtype).reshape(-1, *space.shape)
+        actions = self.actions.to_env(samples)
+        return np.rint(actions) if self.constraint and self.constraint.integer else actions
+
+    def _as_batch(self, observations: ArrayLike) -> tuple[NDArray[Any], Any]:
+        """The observations as a batch, and the index that gives its actions their shape."""
+        given = np.asarray(observations)
+        single = given.shape == self.observation_shape
+        if not single and (given.shape[1:] != self.observation_shape or not given.ndim):
+            raise ValueError(
+                f"observations have shape {given.shape}; this policy takes one of shape "
+                f"{self.observation_shape}, or a batch of them"
+            )
+        if not np.isfinite(given).all():
+            raise ValueError("the observations hold a NaN or an infinity")
+        return (given[None], 0) if single else (given, slice(None))

@@ -23,6 +23,11 @@ class Rollout:
     final_observations: NDArray[Any]
     #: As the distribution drew them, before clipping and scaling.
     samples: NDArray[Any]
+    #: The actions that were sent, and those that an action constraint let through.
+    proposed: NDArray[Any]
+    executed: NDArray[Any]
+    #: How far each proposed action was from meeting that constraint.
+    violations: NDArray[np.float64]
     #: (2, steps, envs): reward, then cost.
     signals: NDArray[np.float64]
     terminated: NDArray[np.bool_]
@@ -90,12 +95,17 @@ class Collector:
         finals = np.zeros((steps, *current.shape), current.dtype)
         signals = np.empty((2, steps, size))
         terminated, truncated = np.empty((2, steps, size), bool)
-        samples = []
+        violations = np.zeros((steps, size))
+        samples, proposed, executed = [], [], []
         for step in range(steps):
             observations[step] = current
             samples.append(policy.sample(current, noise[step]))
-            actions = policy.actions.to_env(samples[-1])
+            actions = policy.proposals(samples[-1], current)
+            proposed.append(actions.copy())
             current, reward, terminated[step], truncated[step], info = self.env.step(actions)
+            executed.append(info.get("executed", proposed[-1]))
+            if "violation" in info:
+                violations[step] = info["violation"]
             signals[0, step], signals[1, step] = reward, info["cost"]
             if "final_obs" in info:
                 finals[step, info["_final_obs"]] = info["final_obs"][info["_final_obs"]]
@@ -109,7 +119,16 @@ class Collector:
         )
         episodes = self._close_episodes(signals, terminated | truncated)
         return Rollout(
-            observations, finals, np.array(samples), signals, terminated, truncated, episodes
+            observations=observations,
+            final_observations=finals,
+            samples=np.array(samples),
+            proposed=np.array(proposed),
+            executed=np.array(executed),
+            violations=violations,
+            signals=signals,
+            terminated=terminated,
+            truncated=truncated,
+            episodes=episodes,
         )
 
     def _close_episodes(

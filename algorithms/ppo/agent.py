@@ -1,23 +1,23 @@
-"""Everything that PPO has learned: the networks and the observation normaliser."""
+"""Everything that PPO has learned."""
 
-from dataclasses import asdict
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
-from tightrope.algorithms.maths.arrays import Array, like, to_numpy
-from tightrope.algorithms.maths.moments import Moments
+from tightrope.algorithms.maths.arrays import to_numpy
 from tightrope.algorithms.maths.seeding import Stream, generator
-from tightrope.algorithms.policy.actions import actions_for
-from tightrope.algorithms.policy.policy import Policy, network_inputs
+from tightrope.algorithms.policy.agent import Agent
+from tightrope.algorithms.policy.policy import Policy
 from tightrope.algorithms.ppo.networks import Networks, initial_weights
 from tightrope.algorithms.ppo.params import PPOParams
+from tightrope.envs import Constraint
 
 
-class Agent:
-    """Starts on NumPy. `move_to` puts the networks on another array, such as a GPU tensor."""
+class PPOAgent(Agent):
+    """A stochastic actor, and critics of the reward and the cost."""
+
+    networks: Networks
 
     def __init__(
         self,
@@ -25,47 +25,18 @@ class Agent:
         action_space: gym.Space[Any],
         params: PPOParams,
         seed: int,
+        constraint: Constraint | None = None,
     ) -> None:
-        self.actions = actions_for(action_space)
-        self._observation_shape = observation_space.shape
+        super().__init__(observation_space, action_space, constraint)
         self._deterministic = params.deterministic
-        features = observation_space.low.size
-        sizes = [features, *params.hidden, self.actions.size]
+        sizes = [self.features, *params.hidden, self.actions.size]
         weights = initial_weights(sizes, params.initial_log_std, generator(seed, Stream.WEIGHTS))
         self.networks = Networks(weights, sizes)
-        self._moments = Moments(np.zeros(features), np.ones(features))
-
-    def move_to(self, flat: Array) -> None:
-        """Keep the weights in `flat` from now on. It must already hold them."""
-        self.networks = Networks(flat, self.networks.sizes)
-
-    def observe(self, observations: NDArray[Any]) -> None:
-        """Add a batch of raw observations to the normaliser's statistics."""
-        self._moments = self._moments.including(observations.reshape(len(observations), -1))
-
-    def inputs(self, observations: NDArray[Any]) -> Array:
-        """Raw observations as the networks take them."""
-        inputs = network_inputs(observations, self._moments.mean, self._scale())
-        return like(inputs, self.networks.flat)
 
     def policy(self) -> Policy:
-        """A frozen copy of the actor."""
-        return Policy(
-            layers=[to_numpy(layer) for layer in self.networks.actor],
+        return self._frozen(
+            relu=False,
+            distribution=self.actions.distribution,
             std=np.exp(to_numpy(self.networks.log_std)),
-            observation_mean=self._moments.mean,
-            observation_scale=self._scale(),
-            observation_shape=self._observation_shape,
-            actions=self.actions,
             deterministic=self._deterministic,
         )
-
-    def get_state(self) -> dict[str, Any]:
-        return {"weights": to_numpy(self.networks.flat), "moments": asdict(self._moments)}
-
-    def set_state(self, state: dict[str, Any]) -> None:
-        self.networks.flat[:] = like(state["weights"].copy(), self.networks.flat)
-        self._moments = Moments(**state["moments"])
-
-    def _scale(self) -> NDArray[np.float64]:
-        return 1 / np.sqrt(self._moments.variance + 1e-8)

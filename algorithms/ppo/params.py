@@ -1,15 +1,15 @@
 """The parameters of PID-Lagrangian PPO."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import Field
 
-from tightrope.algorithms.params import Params, Real, Search, Whole
+from tightrope.algorithms.params import Real, RolloutParams, Search, Values, Whole, Width
+from tightrope.envs import Constraint
 
-Width = Annotated[Whole, Field(ge=1, le=4096)]
 
-
-class PPOParams(Params):
+class PPOParams(RolloutParams):
     """The gains act on the cost's error as a share of the limit, once an iteration."""
 
     kp: Annotated[Real, Search(0.03, 10, log=True)] = Field(
@@ -92,7 +92,15 @@ class PPOParams(Params):
     def default_search(cls, *, limited: bool) -> tuple[str, ...]:
         return ("kp", "ki", "kd", "set_point") if limited else ("lr", "gae_lambda", "kl_penalty")
 
-    def without_effect(self, *, limited: bool) -> tuple[str, ...]:
-        if limited and self.fixed_lambda is None:
-            return ()
-        return ("kp", "ki", "kd", "set_point", "p_smoothing", "d_smoothing", "d_delay")
+    @classmethod
+    def without_effect(
+        cls, values: Values, constraint: Constraint | None, *, limited: bool
+    ) -> Iterator[tuple[str, tuple[str, ...]]]:
+        if not limited or None not in values("fixed_lambda"):
+            controller = ("kp", "ki", "kd", "set_point", "p_smoothing", "d_smoothing", "d_delay")
+            yield "with no cost_limit, or a fixed λ", controller
+
+    def advice(self) -> str:
+        if self.fixed_lambda is None:
+            return "a lower set_point or higher kp and ki"
+        return "a higher fixed_lambda"

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from tightrope.algorithms.errors import require_finite
 from tightrope.algorithms.maths import mlp
-from tightrope.algorithms.maths.adam import adam_step, clip_rows
+from tightrope.algorithms.maths.adam import Adam, clip_rows
 from tightrope.algorithms.maths.advantages import gae
 from tightrope.algorithms.maths.arrays import Array, keep_freed_memory, like, namespace, to_numpy
 from tightrope.algorithms.maths.moments import Moments
 from tightrope.algorithms.maths.seeding import Stream, generator
 from tightrope.algorithms.policy.rollout import Rollout
-from tightrope.algorithms.ppo.agent import Agent
+from tightrope.algorithms.ppo.agent import PPOAgent
 from tightrope.algorithms.ppo.controller import smoothed
 from tightrope.algorithms.ppo.networks import ACTOR, CRITICS, Networks
 from tightrope.algorithms.ppo.objective import lagrangian_advantage, surrogate_slope
@@ -40,17 +40,15 @@ class Batch(NamedTuple):
 class Updater:
     """Trains `agent` in place."""
 
-    def __init__(self, agent: Agent, params: PPOParams, seed: int) -> None:
+    def __init__(self, agent: PPOAgent, params: PPOParams, seed: int) -> None:
         keep_freed_memory()
         self.agent = agent
         self.params = params
         self._seed = seed
         self._distribution = agent.actions.distribution
         flat = agent.networks.flat
-        xp = namespace(flat)
-        self._gradient = Networks(xp.zeros_like(flat), agent.networks.sizes)
-        self._adam = [xp.zeros_like(flat), xp.zeros_like(flat)]
-        self._adam_steps = 0
+        self._gradient = Networks(namespace(flat).zeros_like(flat), agent.networks.sizes)
+        self._adam = Adam(flat)
         self._env_steps = 0
         self._value_moments = Moments(np.zeros(2), np.zeros(2))
         self._norms: list[Any] = [None, None]
@@ -89,8 +87,7 @@ class Updater:
         for minibatch in self._minibatches(batch):
             gradient = self.gradient(minibatch)
             clip_rows(gradient, params.max_grad_norm)
-            self._adam_steps += 1
-            adam_step(agent.networks.flat, gradient, *self._adam, count=self._adam_steps, lr=lr)
+            self._adam.step(gradient, lr)
         self._env_steps += count
         require_finite(network_weights=to_numpy(agent.networks.flat))
         return {"beta": beta}
@@ -206,16 +203,14 @@ class Updater:
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "adam": [to_numpy(moment) for moment in self._adam],
-            "adam_steps": self._adam_steps,
+            "adam": self._adam.get_state(),
             "env_steps": self._env_steps,
             "value_moments": asdict(self._value_moments),
             "norms": list(self._norms),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self._adam = [like(moment.copy(), self._gradient.flat) for moment in state["adam"]]
-        self._adam_steps = state["adam_steps"]
+        self._adam.set_state(state["adam"])
         self._env_steps = state["env_steps"]
         self._value_moments = Moments(**state["value_moments"])
         self._norms = list(state["norms"])

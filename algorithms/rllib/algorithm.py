@@ -4,7 +4,7 @@ import atexit
 import math
 import secrets
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 from typing import Any, ClassVar
 
@@ -14,23 +14,37 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from threadpoolctl import ThreadpoolController
 
 from tightrope.algorithms.maths.regret import CostRegret
-from tightrope.algorithms.params import Params
+from tightrope.algorithms.params import RolloutParams
 from tightrope.algorithms.policy.evaluation import Episodes, evaluate
 from tightrope.algorithms.policy.policy import Policy
 from tightrope.algorithms.policy.rollout import Rollout
+from tightrope.algorithms.rllib.config import ArrayConfig
 from tightrope.algorithms.rllib.local_ray import local_ray
 from tightrope.algorithms.rllib.runner import batch_maker
 from tightrope.envs.probe import probe
 
 # Products of this size gain nothing from more threads, and their sums would depend on the count.
 _BLAS = ThreadpoolController().select(user_api="blas")
+#: RLlib's names for the entries of `progress`.
+EPISODE_RESULTS = {
+    "episodes": "num_episodes",
+    "return": "episode_return_mean",
+    "cost": "episode_cost_mean",
+    "length": "episode_len_mean",
+}
 
 
 class ArrayAlgorithm(Algorithm):
-    """A subclass declares `params_class`, and supplies a module with `policy()` and a learner."""
+    """A subclass names its parameters, its `AgentModule` and its `ArrayLearner`."""
 
-    params_class: ClassVar[type[Params]]
+    params_class: ClassVar[type[RolloutParams]]
+    module_class: ClassVar[type]
+    learner_class: ClassVar[type]
     config: Any
+
+    @classmethod
+    def get_default_config(cls) -> Any:
+        return ArrayConfig(cls)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if not ray.is_initialized():
@@ -41,16 +55,23 @@ class ArrayAlgorithm(Algorithm):
         self.steps_trained = 0
         #: The last iteration's step, return, cost and regret, with what the learner reported.
         self.progress: dict[str, float | None] = {}
+        #: With an action constraint: the infeasible proposals so far, and their summed overshoot.
+        self.violations: dict[str, float] = {}
         self._regret = CostRegret()
         with _BLAS.limit(limits=1):
             super().__init__(*args, **kwargs)
 
     def setup(self, config: Any) -> None:
         self.config = config.copy(copy_frozen=False)
+        make_batch = batch_maker(config, self.env_creator)
         if not config.disable_env_checking:
-            limited = config.cost_limit is not None
-            found = probe(batch_maker(config, self.env_creator), needs_cost=limited)
+            found, params = probe(make_batch, needs_cost=config.cost_limit is not None), config.params
+            params.check_task(lambda name: [getattr(params, name)], found.actions, found.constraint)
             self.config.probed_horizon = found.horizon
+        with closing(make_batch(1)) as env:
+            if constraint := env.task.constraint:
+                self.config.found_constraint = constraint.description
+                self.violations = {"violations": 0.0, "violation_size": 0.0}
         seed = secrets.randbits(31) if config.seed is None else config.seed
         # Given a seed, RLlib imports torch's compiler, which takes seconds, to seed what is never
         # used here. So the seed goes by another name while the components are built.
@@ -66,6 +87,9 @@ class ArrayAlgorithm(Algorithm):
         count = rollout.episodes.shape[1]
         mean_return, cost, length = rollout.episodes.mean(axis=1).tolist() if count else [None] * 3
         self._regret = self._regret.after(self.steps_trained, cost, self.config.cost_limit)
+        if self.violations:
+            self.violations["violations"] += int((rollout.violations > 0).sum())
+            self.violations["violation_size"] += float(rollout.violations.sum())
         self.progress = {
             "step": self.steps_trained,
             "episodes": count,
@@ -73,6 +97,7 @@ class ArrayAlgorithm(Algorithm):
             "cost": cost,
             "length": length,
             "cost_regret": self.cost_regret,
+            **self.violations,
             **learned,
         }
 
@@ -81,7 +106,8 @@ class ArrayAlgorithm(Algorithm):
             self.training_step()
         known = {key: math.nan if v is None else v for key, v in self.progress.items()}
         steps = {"num_env_steps_sampled_lifetime": known.pop("step")}
-        episodes = _episode_results(*map(known.pop, ("episodes", "return", "cost", "length")))
+        episodes = {theirs: known.pop(ours) for ours, theirs in EPISODE_RESULTS.items()}
+        episodes |= {f"{name}_lifetime": known.pop(name) for name in self.violations}
         result = {
             **self.metrics.compile(),
             **steps,
@@ -96,12 +122,16 @@ class ArrayAlgorithm(Algorithm):
 
     def sample(self) -> Rollout:
         """One rollout with the current policy, from all env runners together."""
-        policy = self.policy()
+        policy = self.exploring_policy()
         return Rollout.side_by_side(self._on_runners(lambda runner: runner.sample(policy=policy)))
 
     def policy(self) -> Policy:
         """A frozen copy of the current policy: what is scored, and what is exported."""
         return self.get_module().policy()
+
+    def exploring_policy(self) -> Policy:
+        """The policy that the next rollout samples from."""
+        return self.policy()
 
     def get_module(self, module_id: str = DEFAULT_MODULE_ID) -> Any:
         (found,) = self.learner_group.foreach_learner(lambda learner: learner.module[module_id])
@@ -124,14 +154,16 @@ class ArrayAlgorithm(Algorithm):
 
     def evaluate(self, parallel_train_future: Any = None) -> dict[str, Any]:
         played = self.play()
-        means = [float(values.mean()) for values in played]
-        return {"env_runners": _episode_results(len(played.returns), *means)}
+        means = {f"episode_{name}_mean": float(own.mean()) for name, own in played.scores().items()}
+        counts = {"num_episodes": len(played.lengths), "episode_len_mean": played.lengths.mean()}
+        return {"env_runners": counts | means}
 
     def get_state(self, components: Any = None, **kwargs: Any) -> dict[str, Any]:
         state = super().get_state(components, **kwargs)
         if components is None:
             state["steps_trained"] = self.steps_trained
             state["regret"] = asdict(self._regret)
+            state["violation_totals"] = dict(self.violations)
             if self.config.num_env_runners:
                 state["remote_runners"] = self._on_runners(lambda runner: runner.get_state())
         return state
@@ -141,6 +173,7 @@ class ArrayAlgorithm(Algorithm):
         if "steps_trained" in state:
             self.steps_trained = state["steps_trained"]
             self._regret = CostRegret(**state["regret"])
+            self.violations = dict(state["violation_totals"])
         if saved := state.get("remote_runners"):
             self._on_runners(lambda runner: runner.set_state(saved[runner.worker_index - 1]))
 
@@ -164,14 +197,3 @@ class ArrayAlgorithm(Algorithm):
             super()._setup_logdir()
         else:
             self._logdir = tempfile.gettempdir()
-
-
-def _episode_results(
-    count: float, mean_return: float, cost: float, length: float
-) -> dict[str, Any]:
-    return {
-        "num_episodes": count,
-        "episode_return_mean": mean_return,
-        "episode_cost_mean": cost,
-        "episode_len_mean": length,
-    }

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.util import log_once
 
 from tightrope.algorithms.params import Params
@@ -22,14 +23,17 @@ REPLACED = {
     "num_learners": "device",
     "evaluation_duration_unit": "evaluation_duration, in episodes,",
 }
+#: What `training` takes beside the parameters.
+SETTINGS = ("cost_limit", "max_episode_steps", "constraint", "flow_cache", "device")
 
 
 class ArrayConfig(AlgorithmConfig):
     """Each parameter is an attribute, so Tune can search it. Values are checked on build."""
 
-    def __init__(self, algo_class: Any) -> None:
+    def __init__(self, algo_class: Any = None) -> None:
         super().__init__(algo_class=algo_class)
-        self.params_class: type[Params] = algo_class.params_class
+        # RLlib copies a config by filling an empty one.
+        self.params_class: type[Params] = algo_class.params_class if algo_class else Params
         for name, field in self.params_class.model_fields.items():
             setattr(self, name, field.get_default(call_default_factory=True))
         #: The bound on an episode's mean undiscounted cost, or None.
@@ -38,6 +42,12 @@ class ArrayConfig(AlgorithmConfig):
         self.device: str | None = None
         #: A time limit for episodes, beside the environment's own.
         self.max_episode_steps: int | None = None
+        #: An action constraint for the environment, as a study file gives it.
+        self.constraint: dict[str, Any] | None = None
+        #: A folder in which runs share their trained flows.
+        self.flow_cache: str | None = None
+        #: The description of the environment's constraint, its own or the one above.
+        self.found_constraint: dict[str, Any] | None = None
         #: The length of an episode as the check of the environment found it, for staggering.
         self.probed_horizon: int | None = None
         #: The folder that a user's files are relative to. Tune runs trials in another.
@@ -53,8 +63,8 @@ class ArrayConfig(AlgorithmConfig):
         self.restart_failed_env_runners = False
 
     def training(self, **settings: Any) -> Self:
-        """Set any of the algorithm's parameters, `cost_limit`, `max_episode_steps` or `device`."""
-        known = [*self.params_class.model_fields, "cost_limit", "max_episode_steps", "device"]
+        """Set any of the algorithm's parameters, or of `SETTINGS`."""
+        known = [*self.params_class.model_fields, *SETTINGS]
         for name, value in settings.items():
             # RLlib passes `model` and `optimizer` through here when it rebuilds a config.
             if name not in (*known, "model", "optimizer"):
@@ -67,6 +77,22 @@ class ArrayConfig(AlgorithmConfig):
         """The parameters, checked."""
         names = self.params_class.model_fields
         return self.params_class(**{name: getattr(self, name) for name in names})
+
+    def get_default_learner_class(self) -> Any:
+        return self.algo_class.learner_class
+
+    def get_default_rl_module_spec(self) -> RLModuleSpec:
+        return RLModuleSpec(module_class=self.algo_class.module_class)
+
+    @property
+    def _model_config_auto_includes(self) -> dict[str, Any]:
+        return {
+            "params": self.params.model_dump(),
+            "seed": self.run_seed,
+            "constraint": self.found_constraint,
+            "working_dir": self.working_dir,
+            "flow_cache": self.flow_cache and str(Path(self.working_dir, self.flow_cache)),
+        }
 
     def get_state(self) -> dict[str, Any]:
         # RLlib drops every setting that equals −1, its mark for a deprecated one.
@@ -84,7 +110,9 @@ class ArrayConfig(AlgorithmConfig):
         known = [*defaults, *dict(self.params), "class"]
         for name, value in vars(self).items():
             if name in REPLACED and value != defaults[name]:
-                raise ValueError(f"{name.lstrip('_')} has no effect; set {REPLACED[name]} instead")
+                instead = REPLACED[name]
+                hint = f"; set {instead} instead" if instead.split(",")[0] in known else ""
+                raise ValueError(f"{name.lstrip('_')} has no effect{hint}")
             if name not in known and not name.startswith("_"):
                 raise ValueError(f"unknown setting '{name}'.{did_you_mean(name, known)}")
         if self.cost_limit is not None and not 0 <= self.cost_limit < float("inf"):

@@ -27,23 +27,24 @@ def batch_maker(
     """Builds n copies of `config.env`: an id that `make_vec` knows, or any env that RLlib takes."""
     # For a name that the user did not register, RLlib hands over a creator of its own.
     registered = not getattr(env_creator, "func", env_creator).__module__.startswith("ray.rllib.")
+    added = config.max_episode_steps, config.constraint
     if isinstance(config.env, str) and not registered:
-        recipe = Recipe(config.env, config.env_config, config.max_episode_steps)
+        recipe = Recipe(config.env, config.env_config, *added)
     else:
         context = EnvContext(config.env_config, worker_index=0)
         create = config.env if isinstance(config.env, type) else env_creator
-        recipe = Recipe(lambda: create(deepcopy(context)), {}, config.max_episode_steps)
+        recipe = Recipe(lambda: create(deepcopy(context)), {}, *added)
 
     def make_batch(n: int) -> BatchedEnv:
-        with chdir(_working_dir(config)):
+        with chdir(existing(config.working_dir)):
             return recipe.batch(n)
 
     return make_batch
 
 
-def _working_dir(config: Any) -> str:
+def existing(working_dir: str) -> str:
     """A checkpoint may be restored on a machine that lacks the folder."""
-    return config.working_dir if Path(config.working_dir).is_dir() else "."
+    return working_dir if Path(working_dir).is_dir() else "."
 
 
 class ArrayEnvRunner(EnvRunner, Checkpointable):
@@ -57,7 +58,7 @@ class ArrayEnvRunner(EnvRunner, Checkpointable):
         if remote_runners and not self.worker_index:
             return
         if self.worker_index:
-            os.chdir(_working_dir(config))
+            os.chdir(existing(config.working_dir))
         params = config.params
         index, runners = max(self.worker_index - 1, 0), max(remote_runners, 1)
         share = range(params.num_envs * index // runners, params.num_envs * (index + 1) // runners)

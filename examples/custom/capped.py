@@ -1,6 +1,6 @@
 """An algorithm of your own: PID-Lagrangian PPO with an upper bound on λ."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -21,7 +21,4 @@ class CappedLearner(PPOLearner):
 
 class CappedPPO(PIDLagrangianPPO):
     params_class = CappedParams
-
-    @classmethod
-    def get_default_config(cls) -> Any:
-        return super().get_default_config().learners(learner_class=CappedLearner)
+    learner_class = CappedLearner

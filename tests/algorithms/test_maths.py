@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tightrope.algorithms.maths.adam import adam_step, clip_rows
+from tightrope.algorithms.maths.adam import Adam, clip_rows
 from tightrope.algorithms.maths.advantages import gae
 from tightrope.algorithms.maths.distributions import Categorical
 from tightrope.algorithms.maths.moments import Moments
@@ -48,17 +48,18 @@ def test_gae_carries_nothing_across_a_time_out():
 
 def test_adam_and_clipping_equal_torchs():
     rng = np.random.default_rng(0)
-    weights, mean, square = rng.normal(size=(2, 5)), np.zeros((2, 5)), np.zeros((2, 5))
+    weights = rng.normal(size=(2, 5))
+    adam = Adam(weights)
     rows = [torch.tensor(row, requires_grad=True) for row in weights]
     optimiser = torch.optim.Adam(rows, lr=0.1)
-    for count in range(1, 20):
+    for _ in range(200):
         gradient = rng.normal(size=(2, 5)) * [[0.1], [10]]
         for row, own in zip(rows, gradient, strict=True):
             row.grad = torch.tensor(own)
             torch.nn.utils.clip_grad_norm_(row, 1.0)
         optimiser.step()
         clip_rows(gradient, 1.0)
-        adam_step(weights, gradient, mean, square, count=count, lr=0.1)
+        adam.step(gradient, lr=0.1)
     np.testing.assert_allclose(weights, torch.stack(rows).detach(), atol=1e-6)
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from tightrope.algorithms.folders import write_atomically
 from tightrope.tuning.errors import InputError
 
 FORMAT = 1
@@ -31,6 +32,8 @@ class StudyFolder:
         self.mlflow_db = self.path / "mlflow.db"
         self.mlflow_log = self.path / "mlflow.log"
         self.policies = self.path / "policies"
+        self.flows = self.path / "flows"
+        self.mlflow_artifacts = self.path / "mlflow-artifacts"
         self.saved_runs = self.path / "saved-runs"
 
     def policy(self, trial: int, seed: int) -> Path:
@@ -97,17 +100,6 @@ class StudyFolder:
                 manifest["versions"].append(_versions())
             write_atomically(self.manifest_file, json.dumps(manifest, indent=2).encode())
             yield
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A reader, or a crash, finds either the old file or the whole new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def _new_manifest(details: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,54 @@
+"""The most recent steps, as the rows of one array."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tightrope.algorithms.policy.rollout import Rollout
+
+
+class Steps(NamedTuple):
+    """Flattened steps, one in each row of the last two axes."""
+
+    observations: NDArray[Any]
+    #: After a time-out, the last observation of the episode and not the first of the next.
+    next_observations: NDArray[Any]
+    actions: NDArray[Any]
+    rewards: NDArray[Any]
+    #: 0 after a termination, and 1 otherwise.
+    continues: NDArray[Any]
+
+
+class Replay:
+    """A ring of rows. Memory is only taken as it fills."""
+
+    def __init__(self, capacity: int, features: int, action_size: int) -> None:
+        self._edges = np.cumsum([features, features, action_size, 1])
+        self._rows = np.empty((capacity, self._edges[-1] + 1), np.float32)
+        #: How many steps have ever been added.
+        self.added = 0
+
+    def __len__(self) -> int:
+        return min(self.added, len(self._rows))
+
+    def __getitem__(self, index: Any) -> Steps:
+        return Steps(*np.split(self._rows[: len(self)][index], self._edges, axis=-1))
+
+    def add(self, rollout: Rollout, actions: NDArray[Any]) -> None:
+        following, ended = rollout.observations[1:].copy(), rollout.truncated & ~rollout.terminated
+        following[ended] = rollout.final_observations[ended]
+        steps = Steps(
+            rollout.observations[:-1], following, actions, rollout.signals[0], ~rollout.terminated
+        )
+        count, capacity = rollout.terminated.size, len(self._rows)
+        rows = np.concatenate([own.reshape(count, -1) for own in steps], axis=1)[-capacity:]
+        self.added += count
+        self._rows[np.arange(self.added - len(rows), self.added) % capacity] = rows
+
+    def get_state(self) -> dict[str, Any]:
+        return {"added": self.added, "rows": self._rows[: len(self)].copy()}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.added = state["added"]
+        self._rows[: len(self)] = state["rows"]

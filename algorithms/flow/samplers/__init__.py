@@ -1,0 +1,1 @@
+"""Uniform samples of the feasible actions in given states."""

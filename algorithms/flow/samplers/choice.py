@@ -1,0 +1,65 @@
+"""Draws (state, action) pairs with the sampler that is asked for, or the one that fits."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tightrope.algorithms.flow.samplers import hmc, rejection
+from tightrope.envs.constraints.allocation import Allocation
+from tightrope.envs.constraints.base import Constraint, Floats
+from tightrope.envs.constraints.states import sample_states
+from tightrope.envs.errors import ConstraintError
+
+Sampler = Literal["auto", "rejection", "hmc", "psdd"]
+#: This many of the states are first checked for having a feasible action at all.
+CHECKED_STATES = 256
+#: A set that is thinner than this share of the action space counts as flat.
+THINNEST = 1e-9
+
+
+class Pairs(NamedTuple):
+    """States from the constraint's range, each with an action that is uniform in its set."""
+
+    states: Floats
+    actions: Floats
+
+
+def sample_pairs(
+    constraint: Constraint, count: int, rng: np.random.Generator, sampler: Sampler = "auto"
+) -> Pairs:
+    """`auto` is the PSDD for an allocation. Otherwise it is rejection, or HMC where that fails."""
+    states = sample_states(constraint, count, rng)
+    if sampler == ("hmc" if constraint.integer else "psdd"):
+        kind = "whole-number" if constraint.integer else "continuous"
+        raise ConstraintError(f"flow_sampler {sampler} cannot sample {kind} actions. Use auto")
+    if isinstance(constraint, Allocation) and sampler != "rejection":
+        from tightrope.algorithms.flow.samplers.psdd import Psdd
+
+        actions = Psdd(constraint).sample(count, rng)
+    else:
+        _require_room(constraint, states[: CHECKED_STATES if constraint.observed else 1])
+        try:
+            actions = (hmc if sampler == "hmc" else rejection).sample(constraint, states, rng)
+        except rejection.TooRareError:
+            if sampler != "auto":
+                raise
+            actions = hmc.sample(constraint, states, rng)
+    if (wrong := constraint.violation(actions, states)).any():
+        raise ConstraintError(
+            "found no feasible action to learn from when the observed values are "
+            f"{states[wrong.argmax()].tolist()}. Narrow constraint.states"
+        )
+    return Pairs(states, actions)
+
+
+def _require_room(constraint: Constraint, states: Floats) -> None:
+    middle = np.tile((constraint.low + constraint.high) / 2, (len(states), 1))
+    constraint.enforce(middle, states)
+    if constraint.integer:
+        return
+    depth = -constraint.overshoot(constraint.inner_points(middle, states), states)
+    if np.median(depth) < THINNEST * (constraint.high - constraint.low).min() or not depth.any():
+        raise ConstraintError(
+            "the feasible set has no volume, so no flow can map a cube onto it. Drop an action "
+            "that the others decide, or use ddpg_projection"
+        )

@@ -1,0 +1,48 @@
+"""Policies and flows are stored as a JSON description beside a file of safetensors."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load, save
+
+FORMAT = 1
+Arrays = dict[str, NDArray[Any]]
+
+
+def write_part(folder: Path, name: str, description: dict[str, Any], arrays: Arrays) -> None:
+    """The description comes last, and whole, so a part that has one is complete."""
+    folder.mkdir(parents=True, exist_ok=True)
+    packed = save({key: np.ascontiguousarray(array) for key, array in arrays.items()})
+    write_atomically(folder / f"{name}.safetensors", packed)
+    text = json.dumps({"format": FORMAT} | description, indent=2) + "\n"
+    write_atomically(folder / f"{name}.json", text.encode())
+
+
+def read_part(folder: Path, name: str) -> tuple[dict[str, Any], Arrays]:
+    description = json.loads((folder / f"{name}.json").read_bytes())
+    if description["format"] > FORMAT:
+        raise ValueError(f"{folder} was written by a newer Tightrope; upgrade to open it")
+    return description, load((folder / f"{name}.safetensors").read_bytes())
+
+
+def find_part(path: str | os.PathLike[str], name: str) -> Path:
+    """`path` if it holds the part, or else the `policy` folder of the export that it is."""
+    for folder in (Path(path).expanduser(), Path(path).expanduser() / "policy"):
+        if (folder / f"{name}.json").is_file():
+            return folder
+    raise FileNotFoundError(f"{path} holds no exported {name}: there is no {name}.json")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader, or a crash, finds either the old file or the whole new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
