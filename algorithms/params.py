@@ -79,10 +79,6 @@ class Params(BaseModel):
         """Groups of parameters that change nothing in such a study, each after its reason."""
         yield from ()
 
-    def advice(self) -> str:
-        """What to try if no config like this one is within the cost limit."""
-        return "another algorithm"
-
 
 def num_envs_field(default: int) -> Any:
     return Field(default, ge=1, le=4096, description="Environments stepped together.")

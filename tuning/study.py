@@ -92,6 +92,7 @@ def _execute(plan: Plan, folder: StudyFolder, watcher: Watcher) -> "Result":
 
     # These take seconds to import, which bad input should not have to wait for.
     from tightrope.tuning.results.result import Result
+    from tightrope.tuning.running.baselines import baseline_returns
     from tightrope.tuning.running.driver import drive
     from tightrope.tuning.tracking.processes import mirrored
 
@@ -105,6 +106,7 @@ def _execute(plan: Plan, folder: StudyFolder, watcher: Watcher) -> "Result":
         },
         "code": plan.code,
         "follows_seed": plan.env.follows_seed,
+        "baselines": baseline_returns(plan),
     }
     with folder.claimed(identity, details), mirrored(folder) as mirror:
         drive(plan, folder, slots, watcher.progressed)

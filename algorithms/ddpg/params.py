@@ -83,9 +83,6 @@ class DDPGParams(RolloutParams):
             )
         super().check_task(values, actions, constraint)
 
-    def advice(self) -> str:
-        return "flowpg_ddpg if the cost is violations, and pid_lagrangian_ppo for any other cost"
-
 
 class ProjectionParams(DDPGParams):
     """For the algorithms that project every replayed action."""
@@ -122,6 +119,3 @@ class FlowPGParams(DDPGParams, FlowSettings):
     @classmethod
     def default_search(cls, *, limited: bool) -> tuple[str, ...]:
         return (*super().default_search(limited=limited), "flow_couplings", "flow_lr")
-
-    def advice(self) -> str:
-        return "more flow_couplings and flow_steps, or a lower flow_softening"

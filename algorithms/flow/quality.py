@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tightrope.algorithms.errors import require_finite
 from tightrope.algorithms.flow.flows import Flow
 from tightrope.algorithms.flow.samplers.choice import Pairs, sample_pairs
 from tightrope.algorithms.maths.arrays import like
@@ -44,6 +45,7 @@ class Exam:
         recall = float((np.abs(flow.pull(actions, states)[0]).max(axis=0) <= 1).mean())
         harmonic_mean = 2 * accuracy * recall / (accuracy + recall or 1)
         log_likelihood = float(flow.pull(self._spread, states)[1].mean())
+        require_finite(flows_likelihood=log_likelihood)
         values = log_likelihood, accuracy, recall, harmonic_mean, on_faces
         return dict(zip(SCORES, values, strict=True))
 

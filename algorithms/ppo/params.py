@@ -99,8 +99,3 @@ class PPOParams(RolloutParams):
         if not limited or None not in values("fixed_lambda"):
             controller = ("kp", "ki", "kd", "set_point", "p_smoothing", "d_smoothing", "d_delay")
             yield "with no cost_limit, or a fixed λ", controller
-
-    def advice(self) -> str:
-        if self.fixed_lambda is None:
-            return "a lower set_point or higher kp and ki"
-        return "a higher fixed_lambda"

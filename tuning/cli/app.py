@@ -135,7 +135,7 @@ def list_all() -> None:
 @app.command()
 def init(
     path: Annotated[Path, typer.Argument(metavar="FILE")] = Path("study.yaml"),
-    env: Annotated[str, typer.Option(help="The task to tune on.")] = "SafeCartPole-v0",
+    env: Annotated[str | None, typer.Option(help="By default one that the algorithm fits.")] = None,
     algorithm: Annotated[str, typer.Option(help="A built-in algorithm.")] = "pid_lagrangian_ppo",
 ) -> None:
     """Write a commented study file."""

@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from tightrope.tuning.cli.text import leaderboard
+from tightrope.tuning.cli.text import headline, leaderboard
 from tightrope.tuning.search.trials import State, Trial
 from tightrope.tuning.study import Watcher
 from tightrope.tuning.study_file.plan import Plan
@@ -80,12 +80,16 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
     """What will be run, and what it will cost."""
     file = plan.file
     limit = "no cost limit" if file.cost_limit is None else f"cost limit {file.cost_limit:g}"
-    lines = [f"{file.name}: {file.algorithm} on {file.env}, {limit}"]
+    aim = limit if plan.plays else f"for the highest {plan.objective}"
+    lines = [f"{file.name}: {file.algorithm} on {file.env}, {aim}"]
+    if constraint := plan.env.constraint:
+        lines.append(f"  action constraint: {constraint.description['type']}")
     lines += [f"  search {name}: {own}" for name, own in plan.space.searched.items()]
-    lines.append(
-        f"  scored on {counted(file.eval_episodes, 'episode')} at "
-        f"{', '.join(f'{step:,}' for step in file.checkpoints)} steps"
-    )
+    steps = ", ".join(f"{step:,}" for step in file.checkpoints)
+    if plan.plays:
+        lines.append(f"  scored on {counted(file.eval_episodes, 'episode')} at {steps} steps")
+    else:
+        lines.append(f"  scored on fresh samples at {steps} gradient steps")
     if plan.rungs:
         lines.append(f"  may be pruned at {', '.join(f'{step:,}' for step in plan.rungs)} steps")
     lines.append(
@@ -100,7 +104,7 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
         lines.append(
             "  confirm and test seeds are set aside, but this version does not train on them"
         )
-    if not plan.env.offers_state:
+    if plan.plays and not plan.env.offers_state:
         lines.append(
             "  the environment cannot save its state: an interrupted run restarts from step 0"
         )
@@ -122,7 +126,7 @@ def _status(progress: "Progress") -> str:
 def _leader(progress: "Progress") -> str:
     for trial, mean in progress.rules.leaders(progress.trials):
         title = "leader" if progress.rules.feasible(mean) else "closest to feasible"
-        scores = f"return {short(mean.mean_return)}, cost {short(mean.cost)}"
+        scores = ", ".join(f"{k} {short(v)}" for k, v in headline(mean, progress.rules).items())
         return f"; {title}: trial {trial.number}, {scores}"
     return ""
 
@@ -132,8 +136,11 @@ def _outcome(trial: Trial, progress: "Progress") -> str:
         outcome = f"failed on seed {trial.failure.seed}: {trial.failure.reason}"
     else:
         step, mean = trial.means(progress.rules.seeds).popitem()
-        outcome = "feasible" if progress.rules.feasible(mean) else "over the limit"
+        outcome = "complete"
+        if progress.rules.cost_limit is not None:
+            outcome = "feasible" if progress.rules.feasible(mean) else "over the limit"
         if trial.state is State.PRUNED:
             outcome = f"pruned at {step:,}"
-        outcome = f"{outcome:<18} return {short(mean.mean_return):<7} cost {short(mean.cost):<7}"
+        scores = (f"{k} {short(v):<7}" for k, v in headline(mean, progress.rules).items())
+        outcome = f"{outcome:<18} {' '.join(scores)}"
     return f"trial {trial.number:<3} {outcome} {assignments(trial.params)}".rstrip()

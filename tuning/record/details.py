@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 class Details(NamedTuple):
     """What lies behind one score."""
 
-    #: The "return" and "cost" of each evaluation episode.
+    #: The scores of each evaluation episode. A flow alone has one value of each.
     episodes: dict[str, list[float]]
     #: The same for a second set of episodes, which no choice uses. Last checkpoint only.
     held_out: dict[str, list[float]] | None

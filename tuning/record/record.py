@@ -34,8 +34,7 @@ STATES = {
 SCORES_TABLE = """
 CREATE TABLE IF NOT EXISTS scores (
     phase TEXT, trial INTEGER, seed INTEGER, step INTEGER,
-    mean_return REAL, cost REAL, cost_regret REAL, steps_trained INTEGER,
-    stored_at REAL, details TEXT,
+    metrics TEXT, steps_trained INTEGER, stored_at REAL, details TEXT,
     PRIMARY KEY (phase, trial, seed, step)
 )"""
 
@@ -54,6 +53,7 @@ class Record:
             checkpoints=self.file.checkpoints,
             cost_limit=self.file.cost_limit,
             max_cost_regret=self.file.objective.max_cost_regret,
+            objective=self.manifest["method"]["objective"]["maximize"],
         )
 
     def create_tables(self) -> None:
@@ -81,13 +81,13 @@ class Record:
                 trial.failure = Failure(**stored.user_attrs["failure"])
             trials.append(trial)
         rows = self._execute(
-            "SELECT trial, seed, step, mean_return, cost, cost_regret, steps_trained FROM scores "
+            "SELECT trial, seed, step, metrics, steps_trained FROM scores "
             "WHERE phase = ? AND trial < ?",
             self.phase,
             len(trials),
         )
-        for number, seed, step, *score in rows:
-            trials[number].scores.setdefault(step, {})[seed] = Score(*score)
+        for number, seed, step, metrics, trained in rows:
+            trials[number].scores.setdefault(step, {})[seed] = Score(json.loads(metrics), trained)
         return trials
 
     def details(self, job: Job, step: int) -> tuple[float, Details]:
@@ -110,27 +110,28 @@ class Record:
         self._storage.create_new_trial(self._study_id, template)
 
     def add_score(self, job: Job, step: int, score: Score, details: Details) -> None:
-        row = (self.phase, *job, step, *score, time.time(), json.dumps(details._asdict()))
-        self._execute("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row)
+        stored = json.dumps(score.metrics), score.steps_trained, time.time()
+        row = (self.phase, *job, step, *stored, json.dumps(details._asdict()))
+        self._execute("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
 
     def end_trial(self, trial: Trial) -> None:
         """Store how a trial ended. Its state goes last, so a crash leaves it running."""
         storage, trial_id = self._storage, self._trial_id(trial.number)
         means = trial.means(self.rules.seeds)
         for step, mean in means.items():
-            storage.set_trial_intermediate_value(trial_id, step, mean.mean_return)
+            storage.set_trial_intermediate_value(trial_id, step, self.rules.value(mean))
         values = None
         if trial.failure:
             storage.set_trial_user_attr(trial_id, "failure", trial.failure._asdict())
         else:
             last = means[max(means)]
-            storage.set_trial_user_attr(trial_id, "scores", last.metrics())
+            storage.set_trial_user_attr(trial_id, "scores", last.metrics)
             constrained = optuna_trial(trial.params, self.space, state=TrialState.RUNNING)
             for name, over in self.rules.constraints(last).items():
                 constrained.set_constraint(name, over)
             for key, value in constrained.system_attrs.items():
                 storage.set_trial_system_attr(trial_id, key, value)
-            values = [last.mean_return] if trial.state is State.COMPLETE else None
+            values = [self.rules.value(last)] if trial.state is State.COMPLETE else None
         storage.set_trial_state_values(trial_id, STATES[trial.state], values)
 
     @cached_property

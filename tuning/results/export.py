@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tightrope.algorithms.folders import write_atomically
 from tightrope.envs import TASKS
 from tightrope.tuning.errors import InputError
-from tightrope.tuning.record.folder import write_atomically
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.results.intervals import mean_interval
 from tightrope.tuning.search.coordinator import Job
@@ -53,8 +53,9 @@ def _check_free(folder: Path, study_id: str) -> None:
 def _summary(record: Record, trials: Sequence[Trial], winner: Trial) -> dict[str, Any]:
     rules, manifest = record.rules, record.manifest
     step, limit = rules.checkpoints[-1], rules.cost_limit
-    scores = [winner.scores[step][seed] for seed in rules.seeds]
-    regrets = [score.cost_regret for score in scores if score.cost_regret is not None]
+    scores = [winner.scores[step][seed].metrics for seed in rules.seeds]
+    columns = {name: [own[name] for own in scores] for name in scores[0]}
+    intervals = {name: None if None in own else mean_interval(own) for name, own in columns.items()}
     # Regret is a matter of training, so it has no say in which trained policy is best.
     order = replace(rules, max_cost_regret=None).order
     seed = min(rules.seeds, key=lambda own: order(winner.scores[step][own]))
@@ -73,11 +74,12 @@ def _summary(record: Record, trials: Sequence[Trial], winner: Trial) -> dict[str
         "phase": record.phase,
         "seeds": list(rules.seeds),
         "step": step,
-        "seeds_over_limit": sum(limit is not None and score.cost > limit for score in scores),
-        "return": mean_interval([score.mean_return for score in scores]),
-        "cost": mean_interval([score.cost for score in scores]),
-        "cost_regret": mean_interval(regrets) if len(regrets) == len(scores) else None,
-        "policy": {"seed": seed, "episodes": len(fresh["cost"]), **fresh_intervals},
+        "seeds_over_limit": sum(limit is not None and own["cost"] > limit for own in scores),
+        "objective": rules.objective,
+        **dict.fromkeys(("return", "cost", "cost_regret")),
+        **intervals,
+        "baselines": {name: mean_interval(own) for name, own in manifest["baselines"].items()},
+        "policy": {"seed": seed, "episodes": len(fresh.get("cost", ())), **fresh_intervals},
         "trials": {state.value: sum(trial.state is state for trial in trials) for state in State},
         "conditions": manifest["conditions"],
         "env_follows_seed": manifest["follows_seed"],
@@ -89,7 +91,7 @@ def _summary(record: Record, trials: Sequence[Trial], winner: Trial) -> dict[str
 def _config(record: Record, winner: Trial, folder: Path) -> dict[str, Any]:
     """A study file with every parameter fixed, so that later defaults cannot change it."""
     file, manifest = record.file, record.manifest
-    config = file.model_dump(exclude={"trials", "search", "params", "base_dir", "code"})
+    config = file.model_dump(exclude={"trials", "search", "params", "flow", "base_dir", "code"})
     config["seeds"] = file.seeds.listed()
     config["params"] = winner.params | record.space.fixed
     if file.env not in TASKS or manifest["code"]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from tightrope.tuning.errors import NothingFeasibleError
@@ -14,10 +15,9 @@ from tightrope.tuning.wording import assignments, short
 if TYPE_CHECKING:
     import pandas as pd
 
-COLUMNS = (
-    *("phase", "trial", "state", "seed", "step", "steps_trained"),
-    *("return", "cost", "cost_regret", "params", "reason"),
-)
+WHERE = ("phase", "trial", "state", "seed", "step", "steps_trained")
+#: Every row has these scores, if only as None.
+ALWAYS = ("return", "cost", "cost_regret")
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,20 @@ class Best:
     trial: int
     #: Every parameter, searched or fixed.
     params: dict[str, Any]
-    mean_return: float
-    cost: float
-    cost_regret: float | None
+    #: Every score, by its name in the results.
+    scores: dict[str, Any]
+
+    @property
+    def mean_return(self) -> float | None:
+        return self.scores.get("return")
+
+    @property
+    def cost(self) -> float | None:
+        return self.scores.get("cost")
+
+    @property
+    def cost_regret(self) -> float | None:
+        return self.scores.get("cost_regret")
 
 
 class Result:
@@ -39,31 +50,41 @@ class Result:
         self.record = Record(folder)
         self.trials = self.record.trials()
 
+    @property
+    def score_names(self) -> list[str]:
+        """The scores that this study has."""
+        stored = (own for trial in self.trials for step in trial.scores.values() for own in step.values())
+        return next((list(score.metrics) for score in stored), list(ALWAYS))
+
+    @property
+    def baselines(self) -> dict[str, float]:
+        """The mean return of the task's untrained policies, on the episodes that trials play."""
+        return {name: fmean(own) for name, own in self.record.manifest["baselines"].items()}
+
     def rows(self) -> list[dict[str, Any]]:
         """One for each trial, seed and checkpoint. A failed run adds one that has no scores."""
-        return [dict.fromkeys(COLUMNS) | row for trial in self.trials for row in self._rows(trial)]
+        empty = self._empty_row()
+        return [empty | row for trial in self.trials for row in self._rows(trial)]
 
     def table(self) -> "pd.DataFrame":
         """`rows` as a DataFrame, with a `params.NAME` column for each searched parameter."""
         import pandas as pd
 
-        table = pd.DataFrame(self.rows(), columns=COLUMNS)
+        table = pd.DataFrame(self.rows(), columns=list(self._empty_row()))
         for name in self.record.space.searched:
             table[f"params.{name}"] = [params[name] for params in table["params"]]
-        scores = dict.fromkeys(("return", "cost", "cost_regret"), float)
+        scores = dict.fromkeys((*ALWAYS, *self.score_names), float)
         return table.astype(scores | {"steps_trained": "Int64"})
 
     @property
     def best(self) -> Best:
-        """The feasible complete trial with the most return. Raises if there is none."""
+        """The feasible complete trial with the best objective. Raises if there is none."""
         rules = self.record.rules
         leaders = rules.leaders(self.trials)
         if not leaders or not rules.feasible(leaders[0][1]):
             raise NothingFeasibleError(self._why_nothing(leaders))
         trial, mean = leaders[0]
-        return Best(
-            trial.number, self._params(trial), mean.mean_return, mean.cost, mean.cost_regret
-        )
+        return Best(trial.number, self._params(trial), mean.metrics)
 
     def export(self, folder: str | os.PathLike[str]) -> dict[str, Any]:
         """Write `best.yaml`, `summary.json` and `policy/` into `folder`. Returns the summary."""
@@ -71,6 +92,9 @@ class Result:
 
         winner = self.trials[self.best.trial]
         return export(self.record, self.trials, winner, Path(folder).expanduser().resolve())
+
+    def _empty_row(self) -> dict[str, Any]:
+        return dict.fromkeys((*WHERE, *ALWAYS, *self.score_names, "params", "reason"))
 
     def _params(self, trial: Trial) -> dict[str, Any]:
         return trial.params | self.record.space.fixed
@@ -87,7 +111,7 @@ class Result:
             for step in sorted(trial.scores):
                 if score := trial.scores[step].get(seed):
                     where = {"seed": seed, "step": step, "steps_trained": score.steps_trained}
-                    yield shared | where | score.metrics()
+                    yield shared | where | score.metrics
             if trial.failure and trial.failure.seed == seed:
                 yield shared | {"seed": seed, "step": trial.failure.step}
 
@@ -101,17 +125,26 @@ class Result:
         rules = self.record.rules
         config = assignments(trial.params)
         if rules.constraints(mean)["cost"] > 0:
-            missed = f"a mean cost of {mean.cost:.4g} against a limit of {rules.cost_limit:g}"
+            missed = f"a mean cost of {mean.metrics['cost']:.4g} against a limit of {rules.cost_limit:g}"
             loosen = "cost_limit"
         else:
-            missed = f"a cost_regret of {short(mean.cost_regret)} against {rules.max_cost_regret:g}"
+            regret = short(mean.metrics["cost_regret"])
+            missed = f"a cost_regret of {regret} against {rules.max_cost_regret:g}"
             loosen = "objective.max_cost_regret"
-        push = "a lower set_point or higher kp and ki"
-        if self._params(trial).get("fixed_lambda") is not None:
-            push = "a higher fixed_lambda"
+        push = _advice(self._params(trial))
         return (
             f"no config is feasible. The closest is trial {trial.number}"
             f"{f' ({config})' if config else ''}, with {missed}.\n"
             f"Raise trials and run again to search further. Or, in a new study, try {push}, a "
             f"later last checkpoint, or a higher {loosen}"
         )
+
+
+def _advice(params: dict[str, Any]) -> str:
+    """It goes by the parameters, since the algorithm may be a user's that is not at hand."""
+    if "kp" in params:
+        controlled = params["fixed_lambda"] is None
+        return "a lower set_point or higher kp and ki" if controlled else "a higher fixed_lambda"
+    if "flow_steps" in params:
+        return "a gauge flow or more flow_couplings and flow_steps"
+    return "flowpg_ddpg against violations or pid_lagrangian_ppo against any cost"

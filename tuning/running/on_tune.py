@@ -16,8 +16,9 @@ from ray.tune.search import Searcher
 from tightrope.algorithms.rllib.local_ray import environment
 from tightrope.tuning.errors import TightropeError
 from tightrope.tuning.record.record import Record
+from tightrope.tuning.running.assignment import Assignment
 from tightrope.tuning.running.resources import bundles
-from tightrope.tuning.running.run import Assignment, Report
+from tightrope.tuning.running.run import Report
 from tightrope.tuning.running.worker import Broken, Worker
 from tightrope.tuning.search.coordinator import Coordinator, Job
 from tightrope.tuning.search.progress import Progress, ProgressMeter
@@ -114,12 +115,14 @@ class JobSearcher(Searcher):
             file=plan.file,
             base_dir=plan.base_dir,
             code=plan.code,
+            plays=plan.plays,
             horizon=plan.env.horizon,
             params=plan.space.fixed | self._coordinator.trials[job.trial].params,
             seed=job.seed,
             scored=len(self._coordinator.scored(job)),
             state_file=folder.saved_run(*job) if plan.can_pause else None,
             policy_folder=folder.policy(*job),
+            flow_cache=folder.flows,
         )
 
     @contextmanager

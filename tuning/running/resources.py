@@ -13,7 +13,7 @@ from tightrope.tuning.study_file.plan import Plan
 def bundles(plan: Plan) -> list[dict[str, float]]:
     """The run's own process, then each of its remote env runners."""
     own = {"CPU": plan.file.resources.cpu, "GPU": plan.file.resources.gpu}
-    return [own, *[{"CPU": 1.0}] * plan.space.fixed["num_env_runners"]]
+    return [own, *[{"CPU": 1.0}] * plan.space.fixed.get("num_env_runners", 0)]
 
 
 def concurrent_runs(plan: Plan) -> int:

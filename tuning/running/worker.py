@@ -4,10 +4,12 @@ import traceback
 from typing import Any, NamedTuple
 
 from ray import tune
+from threadpoolctl import threadpool_limits
 
 from tightrope.envs.errors import EndlessEpisodeError
 from tightrope.tuning.errors import TightropeError, one_line
-from tightrope.tuning.running.run import Assignment, Report, Run, require_same_code
+from tightrope.tuning.running.assignment import Assignment
+from tightrope.tuning.running.run import Report, Run, require_same_code
 
 
 class Broken(NamedTuple):
@@ -28,6 +30,8 @@ class Worker(tune.Trainable):
     """Each `step` advances the current run. An error is a result, so the actor stays usable."""
 
     def setup(self, config: dict[str, Any]) -> None:
+        # The sums in a matrix product would depend on the number of threads.
+        threadpool_limits(1, user_api="blas")
         self._assignment: Assignment = config["assignment"]
         self._run: Run | None = None
 

@@ -109,7 +109,7 @@ def _evidence(space: Space, trials: Sequence[Trial], rules: Rules) -> list[Froze
     if not means:
         return []
     bounded = {number: rules.constraints(mean) for number, mean in means.items()}
-    worst_return = math.nextafter(min(mean.mean_return for mean in means.values()), -math.inf)
+    worst_value = math.nextafter(min(map(rules.value, means.values())), -math.inf)
     worst = {key: max(own[key] for own in bounded.values()) for key in bounded[min(bounded)]}
     evidence = []
     for trial in trials:
@@ -117,7 +117,7 @@ def _evidence(space: Space, trials: Sequence[Trial], rules: Rules) -> list[Froze
             evidence.append(optuna_trial(trial.params, space, state=TrialState.RUNNING))
             continue
         complete = trial.number in means
-        value = means[trial.number].mean_return if complete else worst_return
+        value = rules.value(means[trial.number]) if complete else worst_value
         evidence.append(optuna_trial(trial.params, space, value=value))
         for key, over in bounded.get(trial.number, worst).items():
             evidence[-1].set_constraint(key, over if complete else math.nextafter(over, math.inf))

@@ -36,5 +36,5 @@ def should_prune(trial: Trial, step: int, trials: Sequence[Trial], rules: Rules)
     if own is None or len(peers) < PROTECTED_TRIALS - 1:
         return False
     ahead = [peer for peer in peers if rules.order(peer) < rules.order(own)]
-    outearned = any(peer.mean_return >= own.mean_return for peer in ahead)
+    outearned = any(rules.value(peer) >= rules.value(own) for peer in ahead)
     return outearned and 2 * len(ahead) > len(peers)

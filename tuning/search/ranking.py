@@ -1,4 +1,4 @@
-"""The ranking rule: feasible configs first, by return; then the others, by their excess."""
+"""The ranking rule: feasible configs first, by the objective; then the others, by their excess."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -15,15 +15,20 @@ class Rules:
     checkpoints: Sequence[int]
     cost_limit: float | None
     max_cost_regret: float | None = None
+    objective: str = "return"
+
+    def value(self, score: Score) -> float:
+        """What is maximised."""
+        return score.metrics[self.objective]
 
     def constraints(self, score: Score) -> dict[str, float]:
         """How far each bounded quantity is over its bound. An unknown regret meets no bound."""
         over = {}
         if self.cost_limit is not None:
-            over["cost"] = score.cost - self.cost_limit
+            over["cost"] = score.metrics["cost"] - self.cost_limit
         if self.max_cost_regret is not None:
-            regret = math.inf if score.cost_regret is None else score.cost_regret
-            over["cost_regret"] = regret - self.max_cost_regret
+            regret = score.metrics["cost_regret"]
+            over["cost_regret"] = math.inf if regret is None else regret - self.max_cost_regret
         return over
 
     def excess(self, score: Score) -> float:
@@ -34,7 +39,7 @@ class Rules:
 
     def order(self, score: Score) -> tuple[float, float]:
         """A sort key that puts the best first."""
-        return self.excess(score), -score.mean_return
+        return self.excess(score), -self.value(score)
 
     def leaders(self, trials: Iterable[Trial]) -> list[tuple[Trial, Score]]:
         """The complete trials with their means at the last checkpoint, best first."""

@@ -17,16 +17,14 @@ class State(StrEnum):
 
 
 class Score(NamedTuple):
-    """A policy's mean return and cost in evaluation, and the regret of its training."""
+    """What a run had reached at a checkpoint, under the names that users see.
 
-    mean_return: float
-    cost: float
-    cost_regret: float | None
+    A policy has "return", "cost" and "cost_regret", which is None while it is unknown. An action
+    constraint and a flow each add their own.
+    """
+
+    metrics: dict[str, Any]
     steps_trained: int
-
-    def metrics(self) -> dict[str, float | None]:
-        """The scores under the names that users see."""
-        return {"return": self.mean_return, "cost": self.cost, "cost_regret": self.cost_regret}
 
 
 class Failure(NamedTuple):
@@ -54,9 +52,10 @@ class Trial:
         by_seed = self.scores.get(step, {})
         if not all(seed in by_seed for seed in seeds):
             return None
-        returns, costs, regrets, trained = zip(*(by_seed[seed] for seed in seeds), strict=True)
-        regret = None if None in regrets else fmean(regrets)
-        return Score(fmean(returns), fmean(costs), regret, max(trained))
+        metrics, trained = zip(*(by_seed[seed] for seed in seeds), strict=True)
+        columns = {name: [own[name] for own in metrics] for name in metrics[0]}
+        means = {name: None if None in own else fmean(own) for name, own in columns.items()}
+        return Score(means, max(trained))
 
     def means(self, seeds: Sequence[int]) -> dict[int, Score]:
         """The mean at each checkpoint that all of `seeds` have reached, earliest first."""

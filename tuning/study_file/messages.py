@@ -1,14 +1,14 @@
-"""Turns pydantic's errors into one line for each wrong field."""
+"""Turns errors into one line for each wrong field."""
 
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from tightrope.envs.errors import did_you_mean
-from tightrope.tuning.errors import InputError
+from tightrope.envs.errors import ConstraintError, EnvError, did_you_mean
+from tightrope.tuning.errors import InputError, one_line
 
 MOST_SHOWN = 10
 
@@ -23,7 +23,18 @@ def reported_as(prefix: str, model: type[BaseModel] | None = None) -> Iterator[N
         raise InputError("\n".join(lines)) from None
 
 
-def unknown(name: object, known: Mapping[str, Any], kind: str = "key") -> str:
+@contextmanager
+def blamed_on(field: str) -> Iterator[None]:
+    """The block runs the user's code, which may raise anything."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        plain = isinstance(error, EnvError) or type(error) is ValueError
+        blamed = "constraint" if isinstance(error, ConstraintError) else field
+        raise InputError(f"{blamed}: {error if plain else one_line(error)}") from error
+
+
+def unknown(name: object, known: Collection[str], kind: str = "key") -> str:
     """Says that `name` is unknown, and gives the near match or else all that are known."""
     return f"unknown {kind}." + (did_you_mean(name, known) or f" Known: {', '.join(known)}.")
 

@@ -87,7 +87,8 @@ class Seeds(Section):
 class Objective(Section):
     """What ranks the feasible configs, and a second bound that they must meet."""
 
-    maximize: Literal["return"] = "return"
+    #: By default the first of the algorithm's objectives.
+    maximize: str | None = None
     max_cost_regret: Real | None = Field(default=None, ge=0)
 
 
@@ -121,7 +122,10 @@ class StudyFile(Section):
     env: str
     env_config: Annotated[dict[str, Any], AfterValidator(_storable)] = {}
     max_episode_steps: Whole | None = Field(None, ge=1, le=10**9)
+    constraint: Annotated[dict[str, Any] | None, AfterValidator(_storable)] = None
     algorithm: str
+    #: An export whose flow this study uses.
+    flow: str | None = None
     cost_limit: Real | None = Field(None, ge=0)
     checkpoints: list[Annotated[Whole, Field(ge=1, le=10**12)]] = Field(
         min_length=1, max_length=1000
@@ -136,7 +140,20 @@ class StudyFile(Section):
     #: The folder that paths and imports start from, itself relative to the study file.
     base_dir: str = "."
     #: Fingerprints that the user's code must match. `export` writes them.
-    code: dict[Literal["env", "algorithm"], str] = {}
+    code: dict[Literal["env", "algorithm", "constraint"], str] = {}
+
+    @property
+    def references(self) -> dict[str, str]:
+        """The fields that may name the user's own code."""
+        named = {"env": self.env, "algorithm": self.algorithm}
+        return named | ({"constraint": str(self.constraint.get("type"))} if self.constraint else {})
+
+    @field_validator("constraint", mode="before")
+    @classmethod
+    def _type_alone(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"type": value}
+        return None if value == {} else value
 
     @field_validator("checkpoints")
     @classmethod

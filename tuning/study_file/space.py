@@ -1,6 +1,7 @@
 """The `params` of a study file: which values are fixed and which are searched."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any, Self
@@ -84,6 +85,13 @@ class Space:
         """The values of a parameter that bound all the others it can take."""
         return self.searched[name].extremes if name in self.searched else [self.fixed[name]]
 
+    def ends_with(self, names: Iterable[str]) -> Iterator[dict[str, Any]]:
+        """A config for each combination of the extremes of `names`, where it has them."""
+        some = {name: self.extremes(name)[0] for name in (*self.fixed, *self.searched)}
+        names = [name for name in names if name in some]
+        for values in product(*map(self.extremes, names)):
+            yield some | dict(zip(names, values, strict=True))
+
     def as_data(self) -> dict[str, Any]:
         """The space as `params` would state it in full."""
         return {name: own.model_dump() for name, own in self.searched.items()} | self.fixed
@@ -122,10 +130,9 @@ def parse_space(given: dict[str, Any], declared: type[Params]) -> Space:
 
     if "num_env_runners" in space.searched:
         raise InputError("params.num_env_runners: cannot be searched; give one value")
-    some = {name: space.extremes(name)[0] for name in declared.model_fields}
     with reported_as("params"):
-        for batch, envs in product(space.extremes("batch_size"), space.extremes("num_envs")):
-            declared(**some | {"batch_size": batch, "num_envs": envs})
+        for config in space.ends_with(["batch_size", "num_envs"]):
+            declared(**config)
     return space
 
 

@@ -5,9 +5,10 @@ import shlex
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tightrope.algorithms.params import Params
+from tightrope.algorithms.params import Params, RolloutParams
 from tightrope.algorithms.registry import params_class
-from tightrope.tuning.study_file.plan import DEFAULT_TRIALS, blamed_on
+from tightrope.tuning.study_file.messages import blamed_on
+from tightrope.tuning.study_file.plan import DEFAULT_TRIALS
 from tightrope.tuning.study_file.space import parse_space
 
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
@@ -17,10 +18,9 @@ TEMPLATE = """\
 # Run it:    tightrope run {file} --out runs/study
 env: {env}    # see `tightrope list`; or any Gymnasium id; or my_env.py:make_env
 env_config: {{}}    # keyword arguments for the environment
+# constraint: {{type: ball, radius: 0.5}}    # limits the actions of an environment of your own
 algorithm: {algorithm}
-cost_limit: 25    # on the mean undiscounted cost of an episode; remove it for no limit
-checkpoints: {checkpoints}    # environment steps at which each seed is scored
-eval_episodes: 32    # episodes behind each score
+{scoring}
 seeds: {{tune: 3}}    # a count or a list; every config trains on the same seeds
 trials: {trials}    # configs to try; raise it and run again to extend the study
 search: {{sampler: tpe, pruner: halving, seed: 0}}    # or gp, random, grid; pruner: none
@@ -31,6 +31,13 @@ resources: {{cpu: 1, gpu: 0}}    # for each run of one config on one seed
 params:
 {params}
 """
+POLICY_SCORING = """\
+{off}cost_limit: 25    # on the mean undiscounted cost of an episode; with none there is no limit
+checkpoints: {checkpoints}    # environment steps at which each seed is scored
+eval_episodes: 32    # episodes behind each score"""
+FLOW_SCORING = """\
+checkpoints: [750, 1500, 3000]    # gradient steps at which each seed is scored
+objective: {maximize: flow_log_likelihood}    # or flow_harmonic_mean, of accuracy and recall"""
 
 
 class ParamRow(NamedTuple):
@@ -45,7 +52,7 @@ class ParamRow(NamedTuple):
 
 def param_rows(declared: type[Params]) -> Iterator[ParamRow]:
     """Every parameter, the algorithm's own before those that all algorithms share."""
-    for name in sorted(declared.model_fields, key=lambda name: name in Params.model_fields):
+    for name in sorted(declared.model_fields, key=lambda name: name in RolloutParams.model_fields):
         field = declared.model_fields[name]
         bounds = [
             f"{sign} {getattr(rule, key):,}"
@@ -60,10 +67,17 @@ def param_rows(declared: type[Params]) -> Iterator[ParamRow]:
         yield ParamRow(name, default, ", ".join(bounds), searched, field.description or "")
 
 
-def new_study(*, file: str, env: str, algorithm: str) -> str:
+def new_study(*, file: str, env: str | None, algorithm: str) -> str:
     """A commented study file that searches the algorithm's default space."""
     with blamed_on("--algorithm"):
         declared = params_class(algorithm)
+    controlled = "kp" in declared.model_fields
+    env = env or ("SafeCartPole-v0" if controlled else "ConstrainedReacher-v0")
+    scoring = FLOW_SCORING
+    if issubclass(declared, RolloutParams):
+        last = (1_000_000 if "Velocity" in env else 160_000) if controlled else 40_000
+        checkpoints = f"[{last // 4:_}, {last // 2:_}, {last:_}]"
+        scoring = POLICY_SCORING.format(off="" if controlled else "# ", checkpoints=checkpoints)
     default_search = dict.fromkeys(declared.default_search(limited=True), "search")
     searched = parse_space(default_search, declared).searched
     lines = []
@@ -76,9 +90,7 @@ def new_study(*, file: str, env: str, algorithm: str) -> str:
         file=shlex.quote(file),
         env=json.dumps(env, ensure_ascii=False),
         algorithm=json.dumps(algorithm, ensure_ascii=False),
-        checkpoints="[250_000, 500_000, 1_000_000]"
-        if "Velocity" in env
-        else "[40_000, 80_000, 160_000]",
+        scoring=scoring,
         trials=DEFAULT_TRIALS,
         params="\n".join(lines),
     )

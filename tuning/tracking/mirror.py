@@ -5,20 +5,28 @@ a copy can stop at any moment and be run again.
 """
 
 import json
+import math
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
+from tightrope.algorithms.flow.picture import PICTURE
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.search.coordinator import Job
 from tightrope.tuning.search.trials import Score, State, Trial
 from tightrope.tuning.tracking.view import VIEW_TAG, trials_view
 
-CURVES = ("return", "cost", "cost_regret", "lambda", "lambda_p", "lambda_i", "lambda_d")
+CURVES = (
+    *("return", "cost", "cost_regret", "lambda", "lambda_p", "lambda_i", "lambda_d"),
+    *("violations", "violation_size", "saturation"),
+)
+#: The most points of a training curve between two checkpoints. The record keeps them all.
+MAX_POINTS = 500
 STATUS = {
     State.RUNNING: "RUNNING",
     State.COMPLETE: "FINISHED",
@@ -59,10 +67,9 @@ class MlflowMirror:
 
         states = [trial.state for trial in trials]
         tags: dict[str, Any] = {f"trials_{state}": states.count(state) for state in State}
+        tags |= {f"return of {name}": fmean(own) for name, own in record.manifest["baselines"].items()}
         if winner:
-            best = winner.means(rules.seeds)[rules.checkpoints[-1]].metrics() | {
-                "trial": winner.number
-            }
+            best = winner.means(rules.seeds)[rules.checkpoints[-1]].metrics | {"trial": winner.number}
             tags |= {f"best_{name}": value for name, value in best.items()}
         self._update(parent, self._study_params(), tags, [])
         done = State.RUNNING not in states and len(trials) >= record.manifest["trials"]
@@ -91,6 +98,9 @@ class MlflowMirror:
         }
         if trial.failure:
             tags["failure"] = f"seed {trial.failure.seed}: {trial.failure.reason}"
+        picture = self._record.folder.policy(trial.number, rules.seeds[0]) / PICTURE
+        if complete and run.data.tags.get("state") != trial.state and picture.exists():
+            self._log_picture(run, picture)
         self._update(run, trial.params, tags, metrics)
         self._set_status(run, status, [trial])
 
@@ -100,13 +110,22 @@ class MlflowMirror:
             self._record.details(Job(trial.number, s), step) for s in self._record.rules.seeds
         ]
         when = int(1000 * max(stored_at for stored_at, _ in stored))
-        for name, value in mean.metrics().items():
-            if value is not None:
+        for name, value in mean.metrics.items():
+            # The totals of training are the ends of its curves.
+            if value is not None and not name.startswith("train_"):
                 yield Metric(name, value, when, step)
-        for rows in zip(*(details.curve for _, details in stored), strict=True):
+        curves = [details.curve for _, details in stored]
+        stride = max(1, math.ceil(len(curves[0]) / MAX_POINTS))
+        for start in range(0, len(curves[0]), stride):
+            pieces = [curve[start : start + stride][::-1] for curve in curves]
             for name in CURVES:
-                if values := [row[name] for row in rows if row.get(name) is not None]:
-                    yield Metric(f"train/{name}", fmean(values), when, rows[0]["step"])
+                known = ([row[name] for row in own if row.get(name) is not None] for own in pieces)
+                if latest := [values[0] for values in known if values]:
+                    yield Metric(f"train/{name}", fmean(latest), when, pieces[0][0]["step"])
+
+    def _log_picture(self, run: Run, picture: Path) -> None:
+        if run.info.lifecycle_stage != "deleted":
+            self._client.log_artifact(run.info.run_id, str(picture))
 
     def _study_params(self) -> dict[str, Any]:
         manifest, space = self._record.manifest, self._record.space
@@ -156,15 +175,13 @@ class MlflowMirror:
     def _create_experiment(self, name: str) -> str:
         return self._client.create_experiment(
             name,
-            artifact_location=(self._record.folder.path / "mlflow-artifacts").as_uri(),
+            artifact_location=self._record.folder.mlflow_artifacts.as_uri(),
             tags={"mlflow.experimentKind": "custom_model_development"},
         )
 
     def _create_parent(self) -> Run:
-        name, created = self._record.manifest["name"], self._record.manifest["created"]
-        view = trials_view(self._record.space.searched, created)
-        self._client.set_experiment_tag(self._experiment, VIEW_TAG, view)
-        return self._create_run(name, created)
+        self._client.set_experiment_tag(self._experiment, VIEW_TAG, trials_view(self._record))
+        return self._create_run(self._record.manifest["name"], self._record.manifest["created"])
 
     def _create_child(self, trial: Trial, parent: Run) -> Run:
         started = self._record.times(trial.number)[0] or datetime.now()

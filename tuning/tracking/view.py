@@ -1,17 +1,22 @@
 """A saved view of MLflow's table, which otherwise opens folded and with no metric showing."""
 
 import json
-from collections.abc import Iterable
+
+from tightrope.algorithms.flow.quality import SCORES
+from tightrope.tuning.record.record import Record
 
 VIEW = "trials"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 
 
-def trials_view(searched: Iterable[str], created: float) -> str:
+def trials_view(record: Record) -> str:
     """The value of the experiment's tag: every trial with its scores, tags and parameters."""
+    scores = ["return", "cost"] if record.rules.objective == "return" else []
+    scores += [] if record.rules.cost_limit is None else ["cost_regret"]
+    scores += SCORES if "flow_steps" in record.space.as_data() else []
     columns = {
-        "metrics": ("return", "cost", "cost_regret"),
-        "params": searched,
+        "metrics": scores,
+        "params": record.space.searched,
         "tags": ("state", "feasible", "best"),
     }
     state = {
@@ -23,6 +28,5 @@ def trials_view(searched: Iterable[str], created: float) -> str:
         "orderByKey": "tags.`feasible`",
         "orderByAsc": False,
     }
-    return json.dumps(
-        {"name": "Trials", "createdAt": int(1000 * created), "state": json.dumps(state)}
-    )
+    created = int(1000 * record.manifest["created"])
+    return json.dumps({"name": "Trials", "createdAt": created, "state": json.dumps(state)})

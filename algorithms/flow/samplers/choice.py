@@ -27,15 +27,21 @@ class Pairs(NamedTuple):
 def sample_pairs(
     constraint: Constraint, count: int, rng: np.random.Generator, sampler: Sampler = "auto"
 ) -> Pairs:
-    """`auto` is the PSDD for an allocation. Otherwise it is rejection, or HMC where that fails."""
     states = sample_states(constraint, count, rng)
+    return Pairs(states, sample_actions(constraint, states, rng, sampler))
+
+
+def sample_actions(
+    constraint: Constraint, states: Floats, rng: np.random.Generator, sampler: Sampler = "auto"
+) -> Floats:
+    """`auto` is the PSDD for an allocation. Otherwise it is rejection, or HMC where that fails."""
     if sampler == ("hmc" if constraint.integer else "psdd"):
         kind = "whole-number" if constraint.integer else "continuous"
         raise ConstraintError(f"flow_sampler {sampler} cannot sample {kind} actions. Use auto")
     if isinstance(constraint, Allocation) and sampler != "rejection":
         from tightrope.algorithms.flow.samplers.psdd import Psdd
 
-        actions = Psdd(constraint).sample(count, rng)
+        actions = Psdd(constraint).sample(len(states), rng)
     else:
         _require_room(constraint, states[: CHECKED_STATES if constraint.observed else 1])
         try:
@@ -49,7 +55,7 @@ def sample_pairs(
             "found no feasible action to learn from when the observed values are "
             f"{states[wrong.argmax()].tolist()}. Narrow constraint.states"
         )
-    return Pairs(states, actions)
+    return actions
 
 
 def _require_room(constraint: Constraint, states: Floats) -> None:

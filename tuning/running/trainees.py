@@ -1,0 +1,150 @@
+"""What a run trains: a policy, through its RLlib algorithm, or a flow alone."""
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Protocol
+
+from ray import cloudpickle
+
+from tightrope.algorithms.flow.files import save_flow
+from tightrope.algorithms.flow.params import FlowSettings
+from tightrope.algorithms.flow.picture import PICTURE, draw
+from tightrope.algorithms.flow.quality import Exam
+from tightrope.algorithms.flow.training import ON_CPU, FlowTrainer
+from tightrope.algorithms.policy.files import save_policy
+from tightrope.algorithms.registry import algorithm_class
+from tightrope.envs import user_code
+from tightrope.tuning.running.assignment import Assignment
+from tightrope.tuning.study_file.plan import recipe_of
+
+#: A flow alone takes this many gradient steps between looks at the clock.
+FLOW_STEPS_AT_ONCE = 50
+
+
+class Trainee(Protocol):
+    get_state: Callable[[], Any]
+    set_state: Callable[[Any], None]
+
+    @property
+    def steps_trained(self) -> int: ...
+
+    def can_train(self, until: int) -> bool:
+        """Whether `train` would stay within that many steps."""
+
+    def train(self, until: int) -> list[dict[str, Any]]:
+        """Train a little. Returns the new rows of the training curve."""
+
+    def evaluate(self, *, held_out: bool) -> dict[str, list[float]]:
+        """Each score on each of the seed's episodes."""
+
+    def totals(self) -> dict[str, float | None]:
+        """The scores that are no mean over episodes."""
+
+    def save(self, folder: Path) -> None:
+        """Write what an export holds."""
+
+    def close(self) -> None: ...
+
+
+class PolicyTrainee:
+    def __init__(self, assignment: Assignment) -> None:
+        self._algorithm = _config(assignment).build_algo(use_copy=False)
+        self._params = self._algorithm.config.params
+        self._flow_scores: dict[str, float] = {}
+        self.get_state, self.set_state = self._algorithm.get_state, self._algorithm.set_state
+
+    @property
+    def steps_trained(self) -> int:
+        return self._algorithm.steps_trained
+
+    def can_train(self, until: int) -> bool:
+        return self.steps_trained + self._params.steps_per_iteration <= until
+
+    def train(self, until: int) -> list[dict[str, Any]]:
+        self._algorithm.train()
+        return [self._algorithm.progress]
+
+    def evaluate(self, *, held_out: bool) -> dict[str, list[float]]:
+        scores = self._algorithm.play(held_out=held_out).scores()
+        return {name: values.tolist() for name, values in scores.items()}
+
+    def totals(self) -> dict[str, float | None]:
+        algorithm = self._algorithm
+        if (flow := algorithm.policy().flow) and not self._flow_scores:
+            self._flow_scores = Exam.of(flow.constraint, self._params.flow_seed).scores(flow)
+        trained = {f"train_{name}": total for name, total in algorithm.violations.items()}
+        return {"cost_regret": algorithm.cost_regret, **trained, **self._flow_scores}
+
+    def save(self, folder: Path) -> None:
+        policy = self._algorithm.policy()
+        save_policy(policy, folder)
+        if policy.flow:
+            draw(policy.flow, folder / PICTURE)
+
+    def close(self) -> None:
+        self._algorithm.stop()
+
+
+class FlowTrainee:
+    def __init__(self, assignment: Assignment) -> None:
+        with closing(recipe_of(assignment.file).batch(1)) as env:
+            constraint = env.task.constraint
+        assert constraint
+        reference = ON_CPU
+        if assignment.file.resources.gpu:
+            import torch
+
+            reference = torch.empty(0, device="cuda")
+        settings, seed = FlowSettings(**assignment.params), assignment.seed
+        self._trainer = FlowTrainer(constraint, settings, seed, reference)
+        self._exam = cache(partial(Exam.of, constraint, seed))
+        self.get_state, self.set_state = self._trainer.get_state, self._trainer.set_state
+
+    @property
+    def steps_trained(self) -> int:
+        return self._trainer.steps
+
+    def can_train(self, until: int) -> bool:
+        return self.steps_trained < min(until, self._trainer.settings.flow_steps)
+
+    def train(self, until: int) -> list[dict[str, Any]]:
+        self._trainer.train(min(until, self.steps_trained + FLOW_STEPS_AT_ONCE))
+        return []
+
+    def evaluate(self, *, held_out: bool) -> dict[str, list[float]]:
+        scores = self._exam(held_out=held_out).scores(self._trainer.flow)
+        return {name: [value] for name, value in scores.items()}
+
+    def totals(self) -> dict[str, float | None]:
+        return {}
+
+    def save(self, folder: Path) -> None:
+        flow = self._trainer.flow.on(ON_CPU)
+        save_flow(flow, folder)
+        draw(flow, folder / PICTURE)
+
+    def close(self) -> None:
+        return
+
+
+def _config(assignment: Assignment) -> Any:
+    file = assignment.file
+    config = (
+        algorithm_class(file.algorithm)
+        .get_default_config()
+        .environment(file.env, env_config=file.env_config, disable_env_checking=True)
+        .training(**assignment.params, cost_limit=file.cost_limit)
+        .training(max_episode_steps=file.max_episode_steps, constraint=file.constraint)
+        .training(device="cuda" if file.resources.gpu else "cpu")
+        .training(flow_cache=str(assignment.flow_cache))
+        .evaluation(evaluation_duration=file.eval_episodes)
+        .debugging(seed=assignment.seed, log_sys_usage=False)
+    )
+    config.working_dir = str(assignment.base_dir)
+    config.probed_horizon = assignment.horizon
+    # Remote env runners unpickle the config before they know where a user's algorithm lives.
+    for module in user_code.imported_modules():
+        cloudpickle.register_pickle_by_value(module)
+    return config

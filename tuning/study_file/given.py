@@ -1,0 +1,40 @@
+"""The `params` of a study, with what its other keys add to them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tightrope.algorithms.flow.params import FlowOnlyParams, FlowSettings
+from tightrope.algorithms.params import Params
+from tightrope.tuning.errors import InputError
+from tightrope.tuning.study_file.schema import StudyFile
+from tightrope.tuning.study_file.space import DEFAULT_RANGE
+
+
+def given_params(file: StudyFile, declared: type[Params], *, searching: bool) -> dict[str, Any]:
+    """Paths are relative to the working directory."""
+    implied = {} if file.flow is None else _exported_flow(file, declared)
+    if issubclass(declared, FlowOnlyParams):
+        implied["flow_steps"] = file.checkpoints[-1]
+    if file.params is not None:
+        empty = {name for name, value in file.params.items() if value is None and name in implied}
+        return implied | {name: own for name, own in file.params.items() if name not in empty}
+    searched = declared.default_search(limited=file.cost_limit is not None) if searching else ()
+    return dict.fromkeys(searched, DEFAULT_RANGE) | implied
+
+
+def _exported_flow(file: StudyFile, declared: type[Params]) -> dict[str, Any]:
+    """The settings and the seed that give an export's flow again."""
+    if "flow_seed" not in declared.model_fields:
+        raise InputError(f"flow: {file.algorithm} takes no trained flow; flowpg_ddpg does")
+    folder = Path(file.flow or "").expanduser()
+    try:
+        summary = json.loads((folder / "summary.json").read_bytes())
+        params, seed = summary["params"], summary["policy"]["seed"]
+        settings = {name: params[name] for name in FlowSettings.model_fields}
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(
+            f"flow: {folder.resolve()} is not the export of a study with a flow. Give the --out "
+            "folder of `tightrope export`"
+        ) from None
+    return settings | {"flow_seed": params.get("flow_seed", seed)}
