@@ -1,4 +1,4 @@
-"""Tasks with a cost or an action constraint, singly or in batches. Imports neither torch nor Ray."""
+"""Tasks with a cost or an action constraint, alone or batched. Imports neither torch nor Ray."""
 
 from tightrope.envs.batching.vector import BatchedEnv
 from tightrope.envs.catalogue import TASKS

@@ -1,6 +1,7 @@
 """The DDPG family as RLlib algorithms. `get_default_config()` gives each one's config."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from tightrope.algorithms.ddpg.learners import (
     DDPGLearner,
@@ -18,7 +19,9 @@ from tightrope.algorithms.rllib.algorithm import ArrayAlgorithm
 class DDPG(ArrayAlgorithm):
     """DDPG on the reward alone, as if there were no constraint."""
 
-    params_class, module_class, learner_class = DDPGParams, DDPGModule, DDPGLearner
+    params_class: ClassVar[type[DDPGParams]] = DDPGParams
+    module_class: ClassVar[type] = DDPGModule
+    learner_class: ClassVar[type] = DDPGLearner
 
     def exploring_policy(self) -> Policy:
         warm = self.steps_trained >= self.config.params.warmup_steps

@@ -55,7 +55,9 @@ class Updater:
         self.replay = Replay(params.buffer_size, agent.features, agent.actions.size)
         self.units: Units | None = None
         networks = agent.networks
-        self._gradient = Networks(namespace(networks.flat).zeros_like(networks.flat), networks.sizes)
+        self._gradient = Networks(
+            namespace(networks.flat).zeros_like(networks.flat), networks.sizes
+        )
         self._adams = Adam(networks.critic_weights), Adam(networks.actor_weights)
 
     def update(self, rollout: Rollout, actions: NDArray[Any], head: Head) -> dict[str, Any]:

@@ -11,7 +11,9 @@ from tightrope.algorithms.maths.arrays import Array, namespace
 
 def log_density(latents: NDArray[np.floating], softening: float) -> NDArray[np.float64]:
     """log p(z), for each entry."""
-    beyond = np.logaddexp(0, (latents - 1) / softening) + np.logaddexp(0, (-latents - 1) / softening)
+    beyond = np.logaddexp(0, (latents - 1) / softening) + np.logaddexp(
+        0, (-latents - 1) / softening
+    )
     return np.log(-np.expm1(-2 / softening) / 2) - beyond
 
 

@@ -122,7 +122,7 @@ class Couplings:
 def at_rest(
     count: int, entries: int, features: int, hidden: list[int], rng: np.random.Generator
 ) -> tuple[NDArray[np.float32], NDArray[np.int64], list[int]]:
-    """Weights, orders and sizes of couplings that move nothing. Each pair splits the entries anew."""
+    """Weights, orders and sizes of couplings that move nothing. Each pair has a new split."""
     kept = entries // 2
     sizes = [kept + features, *hidden, 2 * (entries - kept)]
     weights = np.zeros((count, mlp.weight_count(sizes)), np.float32)

@@ -48,7 +48,9 @@ class Flow(ABC):
         """The flow with its weights on the device of `reference`."""
         own = self.couplings
         weights = like(to_numpy(own.weights), reference)
-        return replace(self, couplings=Couplings(weights, own.orders, own.sizes, bounded=own.bounded))
+        return replace(
+            self, couplings=Couplings(weights, own.orders, own.sizes, bounded=own.bounded)
+        )
 
     def context(self, states: Floats) -> Array:
         rows = np.ones((len(self.state_mean) + 1, len(states)), np.float32)

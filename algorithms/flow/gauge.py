@@ -35,8 +35,12 @@ class Gauge:
             step = NUDGE * np.maximum(np.abs(own).max(axis=1), 1e-30)
             # Laid out (entries, nudged entry, batch), where the sums over entries are fastest.
             nudged = (own.T[:, None] + np.eye(entries)[:, :, None] * step).reshape(entries, -1).T
-            centres, states = (np.tile(a[:count].T, entries).T for a in (self._centres, self._states))
-            slopes = (self._ratios(nudged, centres, states).reshape(entries, count) - ratio.T) / step
+            centres, states = (
+                np.tile(a[:count].T, entries).T for a in (self._centres, self._states)
+            )
+            slopes = (
+                self._ratios(nudged, centres, states).reshape(entries, count) - ratio.T
+            ) / step
             by_offsets = by_actions * self._scale
             return ratio * by_offsets + slopes.T * (by_offsets * own).sum(axis=1, keepdims=True)
 

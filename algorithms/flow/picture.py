@@ -7,7 +7,7 @@ import numpy as np
 
 from tightrope.algorithms.flow.flows import Flow
 from tightrope.algorithms.flow.samplers.choice import sample_actions
-from tightrope.envs.constraints.base import Floats
+from tightrope.algorithms.maths.arrays import Array
 from tightrope.envs.constraints.states import sample_states
 
 PICTURE = "flow.png"
@@ -35,9 +35,18 @@ def draw(flow: Flow, path: Path) -> None:
 
         axes = row.subplots(1, 4)
         _scatter(axes[0], latents, latents, infeasible, "z", "Uniform latents")
-        _scatter(axes[1], actions, latents, infeasible, "a", f"→ {infeasible.mean():.1%} infeasible")
+        _scatter(
+            axes[1], actions, latents, infeasible, "a", f"→ {infeasible.mean():.1%} infeasible"
+        )
         _scatter(axes[2], feasible, pulled, outside, "a", "Uniform feasible actions")
-        _scatter(axes[3], pulled.clip(-2, 2), pulled, outside, "z", f"→ {outside.mean():.1%} outside the cube")
+        _scatter(
+            axes[3],
+            pulled.clip(-2, 2),
+            pulled,
+            outside,
+            "z",
+            f"→ {outside.mean():.1%} outside the cube",
+        )
         axes[2].sharex(axes[1])
         axes[2].sharey(axes[1])
         axes[1].autoscale()
@@ -48,7 +57,9 @@ def draw(flow: Flow, path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def _scatter(axes: Any, points: Floats, latents: Floats, missed: Any, symbol: str, title: str) -> None:
+def _scatter(
+    axes: Any, points: Array, latents: Array, missed: Any, symbol: str, title: str
+) -> None:
     """A point's colour tells where its latent is. With one entry, the height means nothing."""
     height = np.linspace(-1, 1, len(points))[:, None]
     (x, y), (u, v) = (np.hstack([own, height])[:, :2].T for own in (points, latents))

@@ -21,7 +21,7 @@ FIRST_SOFTENING = 0.1
 #: The learning rate rises for this share of the steps, and then falls to 0 along a cosine.
 WARM_UP = 0.05
 MAX_GRADIENT_NORM = 1.0
-ON_CPU = np.empty(0, np.float32)
+ON_CPU: Array = np.empty(0, np.float32)
 
 
 class FlowTrainer:
@@ -34,7 +34,9 @@ class FlowTrainer:
         self.settings = settings
         self._seed = seed
         rng = generator(seed, Stream.FLOW_SAMPLES)
-        states, actions = sample_pairs(constraint, settings.flow_samples, rng, settings.flow_sampler)
+        states, actions = sample_pairs(
+            constraint, settings.flow_samples, rng, settings.flow_sampler
+        )
         actions = dequantised(actions, constraint, rng)
         low, high = (end(actions[:, : constraint.free], axis=0) for end in (np.min, np.max))
         kind = KINDS[kind_for(constraint, settings.flow_type)]

@@ -3,6 +3,7 @@
 It runs on NumPy on a CPU, where that is faster for small networks, and on torch on a GPU.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,9 +35,15 @@ def matmul_into(out: Array, left: Array, right: Array) -> None:
 def rectify(units: Array) -> None:
     """units ← max(units, 0)."""
     if isinstance(units, np.ndarray):
-        np.maximum(units, 0, out=units)
+        np.maximum(units, _zeros(units.shape[-2:], units.dtype), out=units)
     else:
         units.relu_()
+
+
+@lru_cache(32)
+def _zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """NumPy's `maximum` is four times faster against an array than against a number."""
+    return np.zeros(shape, dtype)
 
 
 def to_numpy(array: Array) -> NDArray[Any]:

@@ -65,7 +65,10 @@ class ArrayAlgorithm(Algorithm):
         self.config = config.copy(copy_frozen=False)
         make_batch = batch_maker(config, self.env_creator)
         if not config.disable_env_checking:
-            found, params = probe(make_batch, needs_cost=config.cost_limit is not None), config.params
+            found, params = (
+                probe(make_batch, needs_cost=config.cost_limit is not None),
+                config.params,
+            )
             params.check_task(lambda name: [getattr(params, name)], found.actions, found.constraint)
             self.config.probed_horizon = found.horizon
         with closing(make_batch(1)) as env:

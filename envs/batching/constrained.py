@@ -15,7 +15,7 @@ from tightrope.envs.constraints.building import attach
 class ConstrainedTask(Task):
     """Takes a proposed action, adds 1 to the cost if it is infeasible, and executes its projection.
 
-    The step's info has the `violation`, which is 0 for a feasible action, and the `executed` action.
+    The step's info has the `executed` action, and the `violation`: 0 for a feasible one.
     """
 
     constraint: Constraint
@@ -50,7 +50,7 @@ class ConstrainedTask(Task):
         executed, violation = constraint.enforce(actions, states)
         outcome = self.inner.step(executed.copy())
         info = {"violation": violation, "executed": executed}
-        return outcome._replace(cost=outcome.cost + (violation > 0), info=outcome.info | info)
+        return outcome._replace(cost=outcome.cost + (violation > 0), info={**outcome.info, **info})
 
     def observe(self) -> NDArray[Any]:
         return self.inner.observe()

@@ -1,6 +1,8 @@
 """The interface that a task implements once, for any number of copies."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -18,7 +20,7 @@ class Outcome(NamedTuple):
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_] | bool = False
     #: More for the step's info, with one row for each copy.
-    info: dict[str, NDArray[Any]] = {}
+    info: Mapping[str, NDArray[Any]] = MappingProxyType({})
 
 
 class Task(ABC):

@@ -55,7 +55,9 @@ def attach(
     entries = observation_space.low.size
     for index in constraint.observed:
         if not -entries <= index < entries:
-            raise ConstraintError(f"reads entry {index} of an observation that has {entries} values")
+            raise ConstraintError(
+                f"reads entry {index} of an observation that has {entries} values"
+            )
     constraint.description["states"] = state_range(states, constraint, observation_space)
     return constraint
 

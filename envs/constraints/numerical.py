@@ -55,7 +55,9 @@ def gauge(constraint: "Constraint", directions: Floats, centres: Floats, states:
 
 def box_gauge(directions: Floats, below: Floats, above: Floats) -> Floats:
     """The gauge of a box that reaches `below` and `above` from the centre. Never quite 0."""
-    shares = np.maximum(directions / np.maximum(above, 1e-12), -directions / np.maximum(below, 1e-12))
+    shares = np.maximum(
+        directions / np.maximum(above, 1e-12), -directions / np.maximum(below, 1e-12)
+    )
     return np.maximum(shares.max(axis=1), 1e-100)
 
 

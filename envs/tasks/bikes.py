@@ -50,7 +50,9 @@ class BikeSharing(Task):
         self.bikes = int(_whole("bikes", BIKES_PER_STATION * n if bikes is None else bikes, ()))
         self._capacity = int(_whole("capacity", capacity, ()))
         if not 0 < self.bikes <= n * self._capacity:
-            raise EnvError(f"{n} stations with a capacity of {capacity} cannot hold {self.bikes} bikes")
+            raise EnvError(
+                f"{n} stations with a capacity of {capacity} cannot hold {self.bikes} bikes"
+            )
         others = 1 - np.eye(n, dtype=int)
         self._low = others * _whole("demand_low", demand_low, (n, n))
         self._high = others * _whole("demand_high", demand_high, (n, n))
@@ -85,7 +87,7 @@ class BikeSharing(Task):
 
         overflow = np.maximum(stock - self._capacity, 0)
         stock -= overflow
-        for station in overflow.any(axis=0).nonzero()[0]:
+        for station in np.flatnonzero(overflow.any(axis=0)):
             nearest = self._neighbours[station]
             room = self._capacity - stock[:, nearest]
             room_before = room.cumsum(axis=1) - room

@@ -7,13 +7,13 @@ from tightrope.algorithms import evaluate, load_policy
 from tightrope.algorithms.errors import DivergedError
 from tightrope.algorithms.policy.files import save_policy
 from tightrope.algorithms.policy.rollout import Collector
-from tightrope.algorithms.ppo.agent import Agent
+from tightrope.algorithms.ppo.agent import PPOAgent
 from tightrope.algorithms.ppo.params import PPOParams
 from tightrope.envs import EnvError, make_vec
 
 
 def untrained(action_space=toys.Toy.action_space, shape=(1,), **params):
-    agent = Agent(gym.spaces.Box(-1, 1, shape), action_space, PPOParams(**params), seed=0)
+    agent = PPOAgent(gym.spaces.Box(-1, 1, shape), action_space, PPOParams(**params), seed=0)
     agent.observe(np.random.default_rng(0).normal(3, 2, (50, *shape)))
     return agent.policy()
 

@@ -9,16 +9,15 @@ import pytest
 import torch
 
 import toys
+from devices import DEVICES
 from tightrope.algorithms.maths import mlp
 from tightrope.algorithms.maths.arrays import to_numpy
 from tightrope.algorithms.policy.rollout import Collector
-from tightrope.algorithms.ppo.agent import Agent
+from tightrope.algorithms.ppo.agent import PPOAgent
 from tightrope.algorithms.ppo.networks import Networks
 from tightrope.algorithms.ppo.params import PPOParams
 from tightrope.algorithms.ppo.update import Batch, Updater
 from tightrope.envs import make_vec
-
-NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def torch_outputs(networks, inputs):
@@ -33,7 +32,7 @@ def torch_outputs(networks, inputs):
 def test_the_hand_written_gradient_equals_autograd(hidden, discrete):
     params = PPOParams(hidden=hidden, entropy=0.3, kl_penalty=0.7, clip=0.2)
     space = gym.spaces.Discrete(3) if discrete else gym.spaces.Box(-1, 1, (3,))
-    agent = Agent(gym.spaces.Box(-1, 1, (2,)), space, params, seed=0)
+    agent = PPOAgent(gym.spaces.Box(-1, 1, (2,)), space, params, seed=0)
     rng = np.random.default_rng(0)
     agent.move_to(0.5 * rng.normal(size=agent.networks.flat.shape))
     inputs = np.column_stack([rng.normal(size=(64, 2)), np.ones(64)])
@@ -66,7 +65,7 @@ def test_the_hand_written_gradient_equals_autograd(hidden, discrete):
 def trained(source, device=None, iterations=3, multiplier=0.7, env_config=(), **settings):
     params = PPOParams(**{"num_envs": 4, "batch_size": 1200, "epochs": 2} | settings)
     env = make_vec(source, 4, **dict(env_config))
-    agent = Agent(env.single_observation_space, env.single_action_space, params, seed=0)
+    agent = PPOAgent(env.single_observation_space, env.single_action_space, params, seed=0)
     if device:
         agent.move_to(torch.tensor(agent.networks.flat, device=device))
     updater = Updater(agent, params, seed=0)
@@ -78,7 +77,7 @@ def trained(source, device=None, iterations=3, multiplier=0.7, env_config=(), **
     return agent, updater, learned
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NO_GPU)])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("source", [toys.Pick, toys.Effort])
 def test_torch_takes_the_same_steps_as_numpy(source, device):
     on_torch = trained(source, device, iterations=2, entropy=0.01)[0].networks.flat
@@ -129,6 +128,7 @@ def test_the_exported_policy_is_the_actor_that_was_trained():
 def test_the_maths_and_the_policy_load_without_ray_or_torch():
     code = (
         "import sys, tightrope.algorithms.ppo.update, tightrope.algorithms.registry\n"
+        "import tightrope.algorithms.ddpg.update, tightrope.algorithms.flow.cache\n"
         "from tightrope.algorithms import load_policy, evaluate\n"
         "assert not {'ray', 'torch'} & set(sys.modules)"
     )

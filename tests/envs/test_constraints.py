@@ -57,7 +57,9 @@ def test_centre_gauge_and_bounds_describe_the_set(name):
 
 def test_allocations_agree_with_trying_them_all():
     space = gym.spaces.Box(0, np.array([6, 3, 5, 9], np.float32))
-    constraint = attach({"type": "allocation", "total": 13, "low": [1, 0, 0, 2]}, space, OBSERVATIONS)
+    constraint = attach(
+        {"type": "allocation", "total": 13, "low": [1, 0, 0, 2]}, space, OBSERVATIONS
+    )
     every = np.array(list(itertools.product(range(1, 7), range(4), range(6), range(2, 10))))
     every = every[every.sum(axis=1) == 13]
     rng, states = np.random.default_rng(0), np.empty((600, 0))

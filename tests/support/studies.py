@@ -10,6 +10,8 @@ from tightrope.tuning.study_file.yaml_io import to_yaml
 
 TIGHTROPE = str(Path(sys.executable).with_name("tightrope"))
 SMALL_PPO = {"num_envs": 4, "batch_size": 400, "minibatch_size": 200, "epochs": 2, "hidden": [8]}
+SMALL_DDPG = {"num_envs": 4, "batch_size": 100, "warmup_steps": 100, "hidden": [8]}
+SMALL_FLOW = {"flow_steps": 50, "flow_samples": 1000, "flow_couplings": 2, "flow_width": 8}
 
 
 def small_study(**changes):

@@ -68,6 +68,15 @@ class Slack(Effort):
         return 1 - (float(action[0]) - 0.3) ** 2, float(action[0]) ** 2
 
 
+class Counter(Effort):
+    """Observes its step number, and pays the action."""
+
+    observation_space = gym.spaces.Box(0, 20, (1,))
+
+    def observe(self):
+        return np.float32([self.steps])
+
+
 class Saved(Mix):
     def get_state(self):
         return self.steps, self.context

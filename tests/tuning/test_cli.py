@@ -14,7 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from studies import TIGHTROPE, rows_of, scores, tightrope, write_study
+from studies import SMALL_DDPG, SMALL_FLOW, TIGHTROPE, rows_of, scores, tightrope, write_study
 from tightrope.tuning import InputError, Result
 
 ROOT = Path(__file__).parents[2]
@@ -83,6 +83,19 @@ def test_a_killed_study_resumes_to_the_same_numbers(tmp_path, env):
     kp = f"params.kp={rows[0]['params']['kp']}"
     tightrope("train", study, "--set", kp, "--seed", 0, "--seed", 1, "--out", tmp_path / "whole")
     assert scores(rows_of(tmp_path / "whole")) == scores(rows, trial=0)
+
+
+def test_a_killed_flowpg_study_resumes_to_the_same_numbers(tmp_path):
+    study, out = tmp_path / "study.yaml", tmp_path / "out"
+    settings = {"env": "ConstrainedHopper-v0", "algorithm": "flowpg_ddpg", "eval_episodes": 2}
+    params = SMALL_DDPG | SMALL_FLOW | {"flow_type": "learned", "buffer_size": 700}
+    sizes = {"checkpoints": [1000, 4000], "seeds": {"tune": 1}}
+    study.write_text(json.dumps(settings | sizes | {"params": params}))
+    assert stop_part_way(study, out, signal.SIGKILL, after_rows=1) == -signal.SIGKILL
+    assert len(rows_of(out)) == len(list(out.glob("saved-runs/*/*.pickle"))) == 1
+    tightrope("run", study, "--out", out)
+    tightrope("train", study, "--seed", 0, "--out", tmp_path / "whole")
+    assert [row | {"phase": "train"} for row in rows_of(out)] == rows_of(tmp_path / "whole")
 
 
 @pytest.fixture(scope="module")

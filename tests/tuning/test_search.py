@@ -19,8 +19,12 @@ from tightrope.tuning.study_file.space import Choices, Range, Space
 RULES = Rules(seeds=[0, 1], checkpoints=[10, 20, 40], cost_limit=25)
 
 
+def score(mean_return, cost, regret, step):
+    return Score({"return": mean_return, "cost": cost, "cost_regret": regret}, step)
+
+
 def trial(number, mean_return, costs, state=State.COMPLETE, step=40, regret=0.0, params=None):
-    scores = {seed: Score(mean_return, cost, regret, step) for seed, cost in enumerate(costs)}
+    scores = {seed: score(mean_return, cost, regret, step) for seed, cost in enumerate(costs)}
     return Trial(number, params or {}, state, {step: scores})
 
 
@@ -146,7 +150,7 @@ def test_any_order_of_reports_failures_and_restarts_ends_with_every_trial_once(
         else:
             step = RULES.checkpoints[len(coordinator.scored(job))]
             reported.append((job, step))
-            coordinator.report(job, step, Score(rng.random(), 40 * rng.random(), 0, step))
+            coordinator.report(job, step, score(rng.random(), 40 * rng.random(), 0, step))
         if not coordinator.may_go_on(job):
             coordinator.release(job)
 

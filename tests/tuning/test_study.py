@@ -65,7 +65,7 @@ def test_optuna_opens_the_trials_with_their_states_and_constraints(result, tmp_p
     study = optuna.load_study(study_name=None, storage=f"sqlite:///{tmp_path}/optuna.db")
     for theirs, ours in zip(study.trials, result.trials, strict=True):
         assert (theirs.state.name.lower(), theirs.params) == (ours.state, ours.params)
-        assert theirs.constraints == {"cost": ours.means([0, 1]).popitem()[1].cost - 9}
+        assert theirs.constraints == {"cost": ours.means([0, 1]).popitem()[1].metrics["cost"] - 9}
     assert study.best_trial.number == result.best.trial
 
 
@@ -83,7 +83,7 @@ def test_mlflow_mirrors_the_record_and_is_rebuilt_from_it(result, tmp_path):
         assert float(parent.data.tags["best_return"]) == result.best.mean_return
         for trial in result.trials:
             run, means = runs[f"trial-{trial.number}"], trial.means([0, 1])
-            feasible = trial.state == "complete" and means[4000].cost <= 9
+            feasible = trial.state == "complete" and means[4000].metrics["cost"] <= 9
             assert [run.data.tags[tag] for tag in ("feasible", "pruned", "best")] == [
                 json.dumps(flag)
                 for flag in (feasible, trial.state == "pruned", trial.number == result.best.trial)
@@ -92,7 +92,9 @@ def test_mlflow_mirrors_the_record_and_is_rebuilt_from_it(result, tmp_path):
             assert run.info.status == parent.info.status == "FINISHED"
             assert {name: float(text) for name, text in run.data.params.items()} == trial.params
             history = client.get_metric_history(run.info.run_id, "cost")
-            assert {m.step: m.value for m in history} == {n: m.cost for n, m in means.items()}
+            assert {m.step: m.value for m in history} == {
+                n: m.metrics["cost"] for n, m in means.items()
+            }
             steps = [m.step for m in client.get_metric_history(run.info.run_id, "train/lambda_i")]
             assert sorted(steps) == list(range(399, max(means), 399))
             assert len(run.data.metrics) == 10

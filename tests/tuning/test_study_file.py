@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import toys
 from studies import small_study, write_study
-from tightrope.algorithms import PPOParams
+from tightrope.algorithms.registry import ALGORITHMS
 from tightrope.tuning import InputError, Study
 from tightrope.tuning.study import Watcher
 from tightrope.tuning.study_file.schema import Seeds
@@ -169,8 +169,9 @@ def test_counted_seeds_avoid_listed_ones(confirm, count):
     assert len(set(everything)) == len(everything) == count + len(confirm) + 4
 
 
-def test_the_template_is_valid_with_every_default_uncommented(tmp_path):
-    text = new_study(file="s.yaml", env="SafeCartPole-v0", algorithm="pid_lagrangian_ppo")
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_the_template_is_valid_with_every_default_uncommented(tmp_path, algorithm):
+    text = new_study(file="s.yaml", env=None, algorithm=algorithm)
     explicit = re.sub(r"^  # (\w+:)", r"  \1", text, flags=re.MULTILINE)
     assert explicit != text
     assert plan_of(tmp_path, explicit).space == plan_of(tmp_path, text).space
@@ -185,7 +186,8 @@ def test_every_example_passes_its_checks(path):
     assert not warnings.seen
 
 
-def test_the_docs_list_the_parameters_as_declared():
-    rows = [f"| `{name}` | {' | '.join(rest)} |" for name, *rest in param_rows(PPOParams)]
-    table = "\n".join(rows)
-    assert table in (ROOT / "docs" / "algorithm.md").read_text(), f"It should hold:\n{table}"
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_the_docs_list_the_parameters_as_declared(algorithm):
+    lines = {line for page in ROOT.glob("docs/*.md") for line in page.read_text().splitlines()}
+    declared = param_rows(ALGORITHMS[algorithm].params)
+    assert not {f"| `{name}` | {' | '.join(rest)} |" for name, *rest in declared} - lines

@@ -54,7 +54,9 @@ def show_export(summary: dict[str, Any], out: Path) -> None:
     seeds = counted(len(summary["seeds"]), f"{summary['phase']} seed")
     if policy["episodes"]:
         names = ["return", "cost"]
-        exported = f"Policy of seed {policy['seed']}, on {counted(policy['episodes'], 'fresh episode')}"
+        exported = (
+            f"Policy of seed {policy['seed']}, on {counted(policy['episodes'], 'fresh episode')}"
+        )
     else:
         names = list(dict.fromkeys([summary["objective"], "flow_accuracy", "flow_recall"]))
         exported = f"Flow of seed {policy['seed']}, on fresh samples"
@@ -84,7 +86,10 @@ def show_catalogue() -> None:
 
     print(aligned(["Task", ""], ([name, task.about] for name, task in TASKS.items())))
     print("Any Gymnasium id works too, and so does your own file, as my_env.py:make_env.\n")
-    sets = ([name, ", ".join(signature(own).parameters), own.__doc__] for name, own in CONSTRAINTS.items())
+    sets = (
+        [name, ", ".join(signature(own).parameters), own.__doc__]
+        for name, own in CONSTRAINTS.items()
+    )
     print(aligned(["Action constraint", "Keys", ""], sets))
     listed: dict[str, set[ParamRow]] = {}
     for name, algorithm in ALGORITHMS.items():

@@ -51,4 +51,6 @@ def results_table(result: "Result") -> str:
     names = ["phase", "trial", "state", "seed", "step", "steps_trained", *result.score_names]
     names += result.record.space.searched
     names += ["reason"] if any(trial.failure for trial in result.trials) else []
-    return aligned(names, ([(row["params"] | row)[name] for name in names] for row in result.rows()))
+    return aligned(
+        names, ([(row["params"] | row)[name] for name in names] for row in result.rows())
+    )

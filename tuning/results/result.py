@@ -53,7 +53,9 @@ class Result:
     @property
     def score_names(self) -> list[str]:
         """The scores that this study has."""
-        stored = (own for trial in self.trials for step in trial.scores.values() for own in step.values())
+        stored = (
+            own for trial in self.trials for step in trial.scores.values() for own in step.values()
+        )
         return next((list(score.metrics) for score in stored), list(ALWAYS))
 
     @property
@@ -125,7 +127,9 @@ class Result:
         rules = self.record.rules
         config = assignments(trial.params)
         if rules.constraints(mean)["cost"] > 0:
-            missed = f"a mean cost of {mean.metrics['cost']:.4g} against a limit of {rules.cost_limit:g}"
+            missed = (
+                f"a mean cost of {mean.metrics['cost']:.4g} against a limit of {rules.cost_limit:g}"
+            )
             loosen = "cost_limit"
         else:
             regret = short(mean.metrics["cost_regret"])

@@ -77,7 +77,7 @@ class Run:
             if last:
                 trainee.save(assignment.policy_folder)
             elif assignment.state_file:
-                state = pickle.dumps((trainee.get_state(), self._curve))
+                state = pickle.dumps((trainee.trainer.get_state(), self._curve))
                 saved = (_versions(), trainee.steps_trained, state)
                 write_atomically(assignment.state_file, pickle.dumps(saved))
         except OSError as error:
@@ -92,7 +92,7 @@ class Run:
         next_checkpoint = self._assignment.file.checkpoints[self._scored]
         if versions == _versions() and steps_trained <= next_checkpoint:
             trainee_state, self._curve = pickle.loads(state)
-            self._trainee.set_state(trainee_state)
+            self._trainee.trainer.set_state(trainee_state)
 
 
 def require_same_code(assignment: Assignment) -> None:

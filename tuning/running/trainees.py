@@ -1,6 +1,5 @@
 """What a run trains: a policy, through its RLlib algorithm, or a flow alone."""
 
-from collections.abc import Callable
 from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
@@ -24,8 +23,8 @@ FLOW_STEPS_AT_ONCE = 50
 
 
 class Trainee(Protocol):
-    get_state: Callable[[], Any]
-    set_state: Callable[[Any], None]
+    #: Has `get_state` and `set_state`, from which training continues exactly.
+    trainer: Any
 
     @property
     def steps_trained(self) -> int: ...
@@ -50,41 +49,40 @@ class Trainee(Protocol):
 
 class PolicyTrainee:
     def __init__(self, assignment: Assignment) -> None:
-        self._algorithm = _config(assignment).build_algo(use_copy=False)
-        self._params = self._algorithm.config.params
+        self.trainer = _config(assignment).build_algo(use_copy=False)
+        self._params = self.trainer.config.params
         self._flow_scores: dict[str, float] = {}
-        self.get_state, self.set_state = self._algorithm.get_state, self._algorithm.set_state
 
     @property
     def steps_trained(self) -> int:
-        return self._algorithm.steps_trained
+        return self.trainer.steps_trained
 
     def can_train(self, until: int) -> bool:
         return self.steps_trained + self._params.steps_per_iteration <= until
 
     def train(self, until: int) -> list[dict[str, Any]]:
-        self._algorithm.train()
-        return [self._algorithm.progress]
+        self.trainer.train()
+        return [self.trainer.progress]
 
     def evaluate(self, *, held_out: bool) -> dict[str, list[float]]:
-        scores = self._algorithm.play(held_out=held_out).scores()
+        scores = self.trainer.play(held_out=held_out).scores()
         return {name: values.tolist() for name, values in scores.items()}
 
     def totals(self) -> dict[str, float | None]:
-        algorithm = self._algorithm
+        algorithm = self.trainer
         if (flow := algorithm.policy().flow) and not self._flow_scores:
             self._flow_scores = Exam.of(flow.constraint, self._params.flow_seed).scores(flow)
         trained = {f"train_{name}": total for name, total in algorithm.violations.items()}
         return {"cost_regret": algorithm.cost_regret, **trained, **self._flow_scores}
 
     def save(self, folder: Path) -> None:
-        policy = self._algorithm.policy()
+        policy = self.trainer.policy()
         save_policy(policy, folder)
         if policy.flow:
             draw(policy.flow, folder / PICTURE)
 
     def close(self) -> None:
-        self._algorithm.stop()
+        self.trainer.stop()
 
 
 class FlowTrainee:
@@ -98,30 +96,29 @@ class FlowTrainee:
 
             reference = torch.empty(0, device="cuda")
         settings, seed = FlowSettings(**assignment.params), assignment.seed
-        self._trainer = FlowTrainer(constraint, settings, seed, reference)
+        self.trainer: Any = FlowTrainer(constraint, settings, seed, reference)
         self._exam = cache(partial(Exam.of, constraint, seed))
-        self.get_state, self.set_state = self._trainer.get_state, self._trainer.set_state
 
     @property
     def steps_trained(self) -> int:
-        return self._trainer.steps
+        return self.trainer.steps
 
     def can_train(self, until: int) -> bool:
-        return self.steps_trained < min(until, self._trainer.settings.flow_steps)
+        return self.steps_trained < min(until, self.trainer.settings.flow_steps)
 
     def train(self, until: int) -> list[dict[str, Any]]:
-        self._trainer.train(min(until, self.steps_trained + FLOW_STEPS_AT_ONCE))
+        self.trainer.train(min(until, self.steps_trained + FLOW_STEPS_AT_ONCE))
         return []
 
     def evaluate(self, *, held_out: bool) -> dict[str, list[float]]:
-        scores = self._exam(held_out=held_out).scores(self._trainer.flow)
+        scores = self._exam(held_out=held_out).scores(self.trainer.flow)
         return {name: [value] for name, value in scores.items()}
 
     def totals(self) -> dict[str, float | None]:
         return {}
 
     def save(self, folder: Path) -> None:
-        flow = self._trainer.flow.on(ON_CPU)
+        flow = self.trainer.flow.on(ON_CPU)
         save_flow(flow, folder)
         draw(flow, folder / PICTURE)
 

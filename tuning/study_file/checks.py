@@ -14,7 +14,9 @@ MAX_GRID = 100_000
 
 def check_study(file: StudyFile, space: Space, declared: type[Params], *, searching: bool) -> None:
     if file.objective.maximize not in (None, *declared.objectives):
-        problem = unknown(file.objective.maximize, declared.objectives, f"score for {file.algorithm}")
+        problem = unknown(
+            file.objective.maximize, declared.objectives, f"score for {file.algorithm}"
+        )
         raise InputError(f"objective.maximize: {problem}")
     if space.searched and not searching:
         raise InputError(

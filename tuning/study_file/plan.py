@@ -108,8 +108,8 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
     for field, expected in file.code.items():
         if code.get(field) != expected:
             raise InputError(
-                f"code.{field}: the files behind {file.references.get(field)} have changed since this "
-                "config was exported. Restore them, or delete `code` to train on the new ones"
+                f"code.{field}: the files behind {file.references.get(field)} have changed since "
+                "this config was exported. Restore them, or delete `code` to train on the new ones"
             )
 
     wanted = file.trials or (space.size if file.search.sampler == "grid" else DEFAULT_TRIALS)
@@ -135,5 +135,3 @@ def code_digests(file: StudyFile) -> dict[str, str]:
     """The fingerprints of the user's code as it is now, seen from the working directory."""
     digests = {field: user_code.digest(named) for field, named in file.references.items()}
     return {field: digest for field, digest in digests.items() if digest}
-
-

@@ -1,14 +1,16 @@
 """Keeps MLflow up to date with the study folder it runs in, until its input closes."""
 
+import sqlite3
 import sys
 import threading
 import time
 import traceback
+from contextlib import closing
 from pathlib import Path
 
 from filelock import FileLock
 
-from tightrope.tuning.record.record import Record
+from tightrope.tuning.record.record import BUSY_TIMEOUT, Record
 from tightrope.tuning.tracking.mirror import MlflowMirror
 from tightrope.tuning.tracking.processes import TRACKING_URI
 
@@ -23,7 +25,9 @@ def main() -> None:
     closed.start()
     lock = FileLock(".mlflow.lock")
     with lock:
-        mirror = MlflowMirror(Record(Path.cwd()), TRACKING_URI)
+        record = Record(Path.cwd())
+        mirror = MlflowMirror(record, TRACKING_URI)
+        _point_at_own_artifacts(record)
     while closed.is_alive():
         start = time.process_time()
         try:
@@ -34,6 +38,16 @@ def main() -> None:
         closed.join(max(SHORTEST_PAUSE, (time.process_time() - start) / BUSY_SHARE))
     with lock:
         mirror.sync(running=False)
+
+
+def _point_at_own_artifacts(record: Record) -> None:
+    """MLflow stores absolute paths, and has no call to change them when the folder has moved."""
+    here, name = record.folder.mlflow_artifacts.as_uri(), record.manifest["name"]
+    with closing(sqlite3.connect(record.folder.mlflow_db, timeout=BUSY_TIMEOUT)) as db, db:
+        ((was,),) = db.execute("SELECT artifact_location FROM experiments WHERE name = ?", [name])
+        if was != here:
+            db.execute("UPDATE experiments SET artifact_location = ? WHERE name = ?", [here, name])
+            db.execute("UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?)", [was, here])
 
 
 if __name__ == "__main__":

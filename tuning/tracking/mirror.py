@@ -67,9 +67,13 @@ class MlflowMirror:
 
         states = [trial.state for trial in trials]
         tags: dict[str, Any] = {f"trials_{state}": states.count(state) for state in State}
-        tags |= {f"return of {name}": fmean(own) for name, own in record.manifest["baselines"].items()}
+        tags |= {
+            f"return of {name}": fmean(own) for name, own in record.manifest["baselines"].items()
+        }
         if winner:
-            best = winner.means(rules.seeds)[rules.checkpoints[-1]].metrics | {"trial": winner.number}
+            best = winner.means(rules.seeds)[rules.checkpoints[-1]].metrics | {
+                "trial": winner.number
+            }
             tags |= {f"best_{name}": value for name, value in best.items()}
         self._update(parent, self._study_params(), tags, [])
         done = State.RUNNING not in states and len(trials) >= record.manifest["trials"]

@@ -11,8 +11,7 @@ from tightrope.envs.constraints.base import Constraint, Floats
 
 CHAINS_AT_ONCE = 4096
 STEPS_PER_PATH = 6
-#: A path's step length is drawn between these shares of the set's extent. The long steps let a
-#: chain cross between the parts of a set that is not connected.
+#: A path's step length is drawn between these shares of the set's extent.
 STEP_LENGTHS = (0.05, 1.5)
 EXTENT_HALVINGS = 24
 
@@ -36,6 +35,10 @@ def _chains(constraint: Constraint, states: Floats, rng: np.random.Generator) ->
         extent /= 2
     shortest, longest = np.log([STEP_LENGTHS[0] * extent, STEP_LENGTHS[1]])
     for path in range(24 + 3 * constraint.size):
+        # A jump to a uniform draw, if that is feasible, also keeps the distribution. It shares the
+        # chains fairly among the parts of a set that is not connected.
+        draws = rng.uniform(low, high)
+        np.copyto(points, draws, where=(constraint.overshoot(draws, states) <= 0)[:, None])
         most = longest if path % 2 else np.log(extent)
         lengths = np.exp(rng.uniform(shortest, most, len(states)))
         velocities = (lengths * rng.standard_normal(points.shape[::-1])).T

@@ -99,7 +99,9 @@ class Psdd:
     def _equals(self, manager: Any, entry: int, value: int) -> Any:
         node = manager.true()
         for bit in range(self._bits):
-            node &= manager.literal((entry * self._bits + bit + 1) * (1 if value >> bit & 1 else -1))
+            node &= manager.literal(
+                (entry * self._bits + bit + 1) * (1 if value >> bit & 1 else -1)
+            )
         return node
 
     def _read(self, root: Any) -> None:

@@ -41,6 +41,8 @@ def _block(constraint: Constraint, states: Floats, rng: np.random.Generator) -> 
         draws = constraint.complete((np.floor(leading) if constraint.integer else leading).T)
         inside = (constraint.overshoot(draws, own.T) <= 0).reshape(len(waiting), tries)
         found = inside.any(axis=1)
-        actions[waiting[found]] = draws[found.nonzero()[0] * tries + inside[found].argmax(axis=1)]
+        actions[waiting[found]] = draws[
+            np.flatnonzero(found) * tries + inside[found].argmax(axis=1)
+        ]
         waiting, drawn = waiting[~found], drawn + inside.size
     return actions

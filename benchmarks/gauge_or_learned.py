@@ -1,0 +1,53 @@
+"""FlowPG with each kind of flow: the return that it reaches, and its violations on the way.
+
+    .venv/bin/python benchmarks/gauge_or_learned.py
+
+The gauge flow has the default settings, and the learned flow the tuned ones of flows.py.
+"""
+
+import argparse
+import tempfile
+from typing import Any
+
+import numpy as np
+from flows import LEARNED
+
+from tightrope.algorithms import FlowPGDDPG
+from tightrope.tuning.results.intervals import mean_interval
+
+STEPS = {
+    "ConstrainedReacher-v0": 20_000,
+    "ConstrainedHalfCheetah-v0": 40_000,
+    "ConstrainedHopper-v0": 40_000,
+    "ConstrainedWalker2d-v0": 40_000,
+}
+TD3 = {"twin_critics": True, "policy_delay": 2, "target_noise": 0.2}
+
+
+def outcome(task: str, seed: int, **settings: Any) -> tuple[float, float]:
+    config = FlowPGDDPG.get_default_config().environment(task).training(**TD3, **settings)
+    algorithm = config.debugging(seed=seed).build_algo()
+    while algorithm.steps_trained < STEPS[task]:
+        algorithm.train()
+    return algorithm.play().returns.mean(), algorithm.violations["violations"] / STEPS[task]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=5)
+    seeds = range(parser.parse_args().seeds)
+    with tempfile.TemporaryDirectory() as cache:
+        for task, steps in STEPS.items():
+            print(f"{task}, {len(seeds)} seeds of {steps:,} steps")
+            for kind, own in {"gauge": {}, "learned": LEARNED[task]}.items():
+                runs = [outcome(task, s, flow_type=kind, flow_cache=cache, **own) for s in seeds]
+                returns, violations = np.transpose(runs).tolist()
+                interval = "{mean:.4g} (95%: {low:.4g} to {high:.4g})".format(
+                    **mean_interval(returns)
+                )
+                share = f"{np.mean(violations):.2%} of training steps infeasible"
+                print(f"  {kind:<8} return {interval}, {share}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+# A Gymnasium task under an action constraint of your own, from the file beside this one.
+env: Pendulum-v1
+constraint: {type: "dead_band.py:DeadBand", least: 0.3, most: 1}
+algorithm: flowpg_ddpg
+checkpoints: [5000, 10_000, 20_000]
+seeds: {tune: 2}
+trials: 4
+params:
+  lr: search
+  noise: search
+  hidden: [64, 64]

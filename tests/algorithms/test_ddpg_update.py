@@ -1,0 +1,193 @@
+"""DDPG's update without Ray, on NumPy and on every torch device that is present."""
+
+from functools import partial
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+
+import toys
+from devices import DEVICES
+from sets import CONVEX, constraint_for, random_states
+from tightrope.algorithms import load_policy
+from tightrope.algorithms.ddpg import heads
+from tightrope.algorithms.ddpg.agent import DDPGAgent
+from tightrope.algorithms.ddpg.networks import Networks
+from tightrope.algorithms.ddpg.params import DDPGParams
+from tightrope.algorithms.ddpg.replay import Replay
+from tightrope.algorithms.ddpg.update import Updater
+from tightrope.algorithms.flow.cache import trained_flow
+from tightrope.algorithms.flow.params import FlowSettings
+from tightrope.algorithms.maths import mlp
+from tightrope.algorithms.maths.arrays import to_numpy
+from tightrope.algorithms.policy.actions import BoxActions
+from tightrope.algorithms.policy.files import save_policy
+from tightrope.algorithms.policy.rollout import Collector
+from tightrope.envs import make_vec
+
+BALL = {"type": "ball", "radius": 0.3}
+TD3 = {"twin_critics": True, "policy_delay": 2, "target_noise": 0.2}
+
+
+def parts(env, flow=None, **settings):
+    params = DDPGParams(**{"warmup_steps": 100, "hidden": [16, 16], "noise": 0.5} | settings)
+    constraint = env.task.constraint
+    small = flow and FlowSettings(flow_type=flow, flow_steps=30, flow_samples=500)
+    get_flow = flow and partial(trained_flow, constraint, small, 0)
+    spaces = env.single_observation_space, env.single_action_space
+    agent = DDPGAgent(*spaces, params, 0, constraint, get_flow)
+    collector = Collector(env, seed=0, share=range(env.num_envs), num_envs=env.num_envs, steps=25)
+    return agent, params, collector
+
+
+def trained(env, iterations=3, flow=None, move=None, **settings):
+    agent, params, collector = parts(env, flow, **settings)
+    if move:
+        agent.move_to(move(agent.networks.flat))
+    updater = Updater(agent, params, 0)
+    for _ in range(iterations):
+        rollout = collector.collect(agent.policy())
+        head = (
+            agent.flow.on(agent.networks.flat).push if flow else partial(heads.plain, agent.actions)
+        )
+        updater.update(rollout, rollout.executed, head)
+        updater.set_state(updater.get_state())
+        agent.set_state(agent.get_state())
+    return updater
+
+
+def torch_outputs(layers, inputs):
+    for depth, layer in enumerate(layers):
+        inputs = layer[..., :-1] @ (inputs.relu() if depth else inputs) + layer[..., -1:]
+    return inputs
+
+
+@pytest.mark.parametrize("settings", [{}, {"hidden": []}, TD3])
+def test_the_hand_written_gradients_equal_autograd(settings):
+    rng = np.random.default_rng(0)
+    env = make_vec("ConstrainedHopper-v0", 4)
+    updater = trained(env, 1, move=lambda flat: 0.3 * rng.normal(size=flat.shape), **settings)
+    (batch,) = updater.minibatches(1)
+    flat = torch.tensor(updater.agent.networks.flat, requires_grad=True)
+    networks, units = Networks(flat, updater.agent.networks.sizes), updater.units
+    inputs = torch.tensor(batch.inputs[:, :-1])
+
+    def values(row, outputs):
+        actions = (outputs - torch.tensor(units.middle)[:, None]) / torch.tensor(units.half_width)[
+            :, None
+        ]
+        critics = [layer[row] for layer in networks.all_critics]
+        return torch_outputs(critics, torch.cat([actions, inputs[row, 3:]]))
+
+    online, target = torch_outputs(networks.actors, inputs[:, 3:]).tanh()
+    if batch.target_noise is not None:
+        target = (target + torch.tensor(batch.target_noise)).clamp(-1, 1)
+    goal = torch.tensor(batch.rewards) + torch.tensor(batch.discounts) * values(1, target).amin(0)
+    errors = torch_outputs(networks.critics, inputs[0]) - goal.detach()
+    losses = (0.5 * errors**2).mean(-1).sum(), -values(0, online)[0].mean()
+    by_critics, by_actor = (
+        torch.autograd.grad(own, flat, retain_graph=True)[0][0] for own in losses
+    )
+
+    head = partial(heads.plain, updater.agent.actions)
+    critics, actor = updater.gradients(batch, head, with_actor=True)
+    np.testing.assert_allclose(critics, by_critics[len(actor) :], atol=1e-9)
+    np.testing.assert_allclose(actor, by_actor[: len(actor)], atol=1e-9)
+
+
+@pytest.mark.parametrize("name", [*CONVEX, "allocation", "exact ring"])
+def test_the_projections_gradient_equals_finite_differences(name):
+    constraint, rng = constraint_for(name), np.random.default_rng(0)
+    box = BoxActions(gym.spaces.Box(constraint.low, constraint.high, dtype=float))
+    head = partial(heads.projected, box, constraint, states=random_states(constraint, 30, rng))
+    outputs, slopes = rng.uniform(-1, 1, (2, constraint.size, 30))
+    nearest, backward = head(outputs)
+    nudges = 1e-7 * np.eye(constraint.size)[:, :, None]
+    expected = [((head(outputs + own)[0] - nearest) * slopes.T).sum(1) / 1e-7 for own in nudges]
+    np.testing.assert_allclose(backward(slopes.T), expected, atol=1e-4)
+
+
+def test_nfwpo_regresses_onto_a_frank_wolfe_step():
+    env = make_vec(toys.Aim, 1, constraint={"type": "ball", "radius": 0.5})
+    box, outputs = BoxActions(env.single_action_space), np.array([[1.0], [0.0]])
+    nearest, backward = heads.frank_wolfe(box, env.task.constraint, 0.1, outputs, np.empty((1, 0)))
+    # Q rises along the second axis, so c = (0, 0.5), and p + 0.1·(c − p) = (0.45, 0.05).
+    np.testing.assert_allclose(nearest, [[0.5, 0]])
+    np.testing.assert_allclose(backward(np.array([[0, -7.0]])), [[0.55], [-0.05]], atol=1e-6)
+
+
+@pytest.mark.parametrize("capacity", [7, 130, 1000])
+def test_replay_holds_the_latest_steps_with_their_true_ends(capacity):
+    agent, _, collector = parts(make_vec(toys.Counter, 2))
+    replay, sent = Replay(capacity, 1, 1), []
+    for _ in range(4):
+        rollout = collector.collect(agent.policy())
+        replay.add(rollout, rollout.proposed)
+        sent += rollout.proposed.ravel().tolist()
+    steps = replay[:]
+    assert sorted(steps.actions.ravel()) == sorted(sent[-capacity:])
+    assert (steps.next_observations == steps.observations + 1).all()
+    assert (steps.rewards == steps.actions).all()
+    assert steps.continues.all()
+
+
+@pytest.mark.parametrize(("terminates", "value"), [(False, 5), (True, 1)])
+def test_the_critic_bootstraps_through_a_time_out_but_not_a_termination(terminates, value):
+    class OneStep(toys.Effort):
+        def step(self, action):
+            return self.observe(), 3.0, terminates, not terminates, {}
+
+    updater = trained(make_vec(OneStep, 4), 15, gamma=0.8, tau=0.1, critic_lr=0.01)
+    learned = mlp.forward(updater.agent.networks.critics, np.float32([[0], [0], [1]]), relu=True)[
+        -1
+    ]
+    assert updater.units.reward * learned.item() == pytest.approx(3 * value, rel=0.05)
+
+
+@pytest.mark.parametrize(("rate", "delay", "steps"), [(1, 1, [200, 200]), (0.255, 3, [51, 17])])
+def test_updates_follow_the_steps_after_the_warm_up(rate, delay, steps):
+    updater = trained(make_vec(toys.Aim, 4), 3, updates_per_step=rate, policy_delay=delay)
+    assert [adam["steps"] for adam in updater.get_state()["adams"]] == steps
+
+
+def test_the_rewards_scale_changes_nothing():
+    plain, scaled = (trained(make_vec(toys.Effort, 4, reward_scale=own)) for own in (1.0, 2.0**12))
+    np.testing.assert_array_equal(plain.agent.networks.flat, scaled.agent.networks.flat)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("flow", [None, "gauge", "learned"])
+def test_torch_takes_the_same_steps_as_numpy(flow, device):
+    moves = (np.float64, partial(torch.tensor, dtype=torch.float64, device=device))
+    ours, theirs = (
+        trained(make_vec(toys.Aim, 4, constraint=BALL), 2, flow, move, **TD3) for move in moves
+    )
+    assert theirs.agent.networks.flat.device.type == device
+    np.testing.assert_allclose(
+        to_numpy(theirs.agent.networks.flat), ours.agent.networks.flat, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("task", "flow"),
+    [
+        *(("ConstrainedHalfCheetah-v0", flow) for flow in (None, "learned", "gauge")),
+        *(("BikeSharing-v0", flow) for flow in (None, "learned")),
+    ],
+)
+def test_a_saved_policy_proposes_the_same_and_acts_feasibly_in_any_state(task, flow, tmp_path):
+    rng, env = np.random.default_rng(0), make_vec(task, 2)
+    agent, constraint = parts(env, flow)[0], env.task.constraint
+    agent.networks.flat[:] = 0.3 * rng.normal(size=agent.networks.flat.shape)
+    save_policy(agent.policy(), tmp_path)
+    policy = load_policy(tmp_path)
+    observations = rng.normal(size=(600, agent.features)) * 10.0 ** rng.integers(-2, 30, (600, 1))
+    states = constraint.states_of(observations)
+    proposed, actions = policy.propose(observations), policy.act(observations)
+    np.testing.assert_array_equal(proposed, agent.policy().propose(observations))
+    assert not constraint.violation(actions, states).any()
+    fine = constraint.violation(proposed, states) == 0
+    assert fine.all() == (flow == "gauge")
+    np.testing.assert_allclose(actions[fine], proposed[fine], atol=1e-6)
+    assert policy.act(observations[0]).shape == env.single_action_space.shape
