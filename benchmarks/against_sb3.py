@@ -15,7 +15,7 @@ from against_peers import PEERS, run, speed
 
 TASKS = ("ConstrainedReacher-v0", "ConstrainedHalfCheetah-v0")
 SETTINGS = {
-    **{"steps": 3000, "episodes": 10, "warmup_steps": 1000, "num_envs": 8, "batch_size": 200},
+    **{"steps": 3000, "warmup_steps": 1000, "num_envs": 8, "batch_size": 200},
     **{"hidden": [400, 300], "minibatch_size": 100, "updates_per_step": 1},
     **{"lr": 1e-3, "tau": 0.005, "gamma": 0.99, "noise": 0.1},
 }
@@ -34,12 +34,8 @@ def main() -> None:
                 runs[name].append(run([sys.executable, str(PEERS / script)], settings))
         print(f"{task}, {len(seeds)} seeds of {SETTINGS['steps']:,} steps after the warm-up")
         for name, own in runs.items():
-            means = {
-                key: fmean(one[key] for one in own)
-                for key in ("flow_accuracy", "return", "violations")
-            }
-            scores = ", ".join(f"{key} {value:.5g}" for key, value in means.items())
-            print(f"  {name}: {speed(own):.1f} steps per CPU-second, {scores}")
+            accuracy = fmean(one["flow_accuracy"] for one in own)
+            print(f"  {name}: {speed(own):.1f} steps per CPU-second, flow accuracy {accuracy:.3%}")
         ours, theirs = runs.values()
         print(f"  {speed(ours) / speed(theirs):.2f} times as fast")
         print(

@@ -15,6 +15,10 @@ class ConstraintError(EnvError):
     """An action constraint is wrong, or does not fit its environment."""
 
 
+class SamplingError(ConstraintError):
+    """One sampler cannot cover a feasible set in reasonable time."""
+
+
 class EndlessEpisodeError(EnvError):
     """An environment with no time limit went on for too long."""
 

@@ -7,6 +7,8 @@ from typing import Any
 def short(value: Any) -> str:
     """A float to about four figures, None as a dash, and anything else as it is."""
     if isinstance(value, float):
+        if 0.9999 < value < 1:
+            return "0.9999"  # A share such as an accuracy must not look perfect.
         return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
     return "–" if value is None else str(value)
 

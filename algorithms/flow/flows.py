@@ -58,11 +58,13 @@ class Flow(ABC):
         return like(rows, self.couplings.weights)
 
     def actions(self, latents: Array, states: Floats) -> Floats:
-        """What the flow proposes. For a whole-number set, that is rounded."""
-        actions = self.push(latents, states)[0]
-        if self.constraint.integer:
-            return self.constraint.complete(np.rint(actions[:, : self.size]))
-        return actions
+        """What the flow proposes: rounded to the action space's type, or to whole numbers."""
+        actions, constraint = self.push(latents, states)[0], self.constraint
+        if not constraint.integer:
+            return constraint.representable(actions, states)
+        whole = constraint.complete(np.rint(actions[:, : self.size]))
+        # A miss stays unrounded, so that its projection has no ties to break.
+        return np.where(constraint.violation(whole, states)[:, None] > 0, actions, whole)
 
     def pull(self, actions: Floats, states: Floats) -> tuple[Floats, Floats]:
         """The latent of each action, and the action's log-likelihood."""

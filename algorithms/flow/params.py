@@ -60,7 +60,8 @@ class FlowSettings(Params):
         super().check_task(values, actions, constraint)
         if constraint is None:
             raise ValueError(NEEDS_A_CONSTRAINT)
-        for sampler in values("flow_sampler"):
+        # A flow's scores are always on the samples of "auto".
+        for sampler in dict.fromkeys([*values("flow_sampler"), "auto"]):
             sample_pairs(constraint, CHECKED_STATES, np.random.default_rng(0), sampler)
         for flow_type in values("flow_type"):
             kind_for(constraint, flow_type)

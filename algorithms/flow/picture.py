@@ -34,18 +34,16 @@ def draw(flow: Flow, path: Path) -> None:
         outside = np.abs(pulled).max(axis=1) > 1
 
         axes = row.subplots(1, 4)
-        _scatter(axes[0], latents, latents, infeasible, "z", "Uniform latents")
-        _scatter(
-            axes[1], actions, latents, infeasible, "a", f"→ {infeasible.mean():.1%} infeasible"
-        )
-        _scatter(axes[2], feasible, pulled, outside, "a", "Uniform feasible actions")
+        _scatter(axes[0], latents, latents, infeasible, "z", f"{POINTS:,} uniform latents")
+        _scatter(axes[1], actions, latents, infeasible, "a", f"→ {infeasible.sum()} infeasible")
+        _scatter(axes[2], feasible, pulled, outside, "a", f"{POINTS:,} feasible actions")
         _scatter(
             axes[3],
             pulled.clip(-2, 2),
             pulled,
             outside,
             "z",
-            f"→ {outside.mean():.1%} outside the cube",
+            f"→ {outside.sum()} outside the cube",
         )
         axes[2].sharex(axes[1])
         axes[2].sharey(axes[1])

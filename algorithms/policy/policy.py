@@ -1,7 +1,7 @@
 """A frozen actor with its observation normaliser, on NumPy."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -84,12 +84,16 @@ class Policy:
 
     def proposals(self, samples: NDArray[Any], observations: NDArray[Any]) -> NDArray[Any]:
         """What is sent to the environment for those samples."""
+        constraint, space = self.constraint, cast(Any, self.actions.space)
+        if not (constraint and (self.flow or constraint.integer)):
+            return self.actions.to_env(samples)
+        states = constraint.states_of(observations)
         if self.flow:
-            actions = self.flow.actions(samples.T, self.flow.constraint.states_of(observations))
-            space: Any = self.actions.space
-            return actions.astype(space.dtype).reshape(-1, *space.shape)
-        actions = self.actions.to_env(samples)
-        return np.rint(actions) if self.constraint and self.constraint.integer else actions
+            actions = self.flow.actions(samples.T, states)
+        else:
+            stretched = self.actions.to_env(samples).reshape(len(samples), constraint.size)
+            actions = constraint.whole(stretched.astype(np.float64), states)
+        return actions.astype(space.dtype).reshape(-1, *space.shape)
 
     def _as_batch(self, observations: ArrayLike) -> tuple[NDArray[Any], Any]:
         """The observations as a batch, and the index that gives its actions their shape."""

@@ -1,10 +1,10 @@
 """Time Stable-Baselines3's DDPG with a frozen flow of the paper's size after its actor.
 
 The flow is zuko's RealNVP with 6 couplings of 2 × 256 units. It is trained first, outside the
-timing, on the same samples and softened base as ours. The environment is ours too.
+timing, on the paper's 500,000 samples with a softened uniform base. The environment is ours.
 
 The one argument is a JSON object with the arguments of `train`. The last line printed is a JSON
-object with the steps taken, the CPU time of the training loop and the scores.
+object with the steps taken, the CPU time of the training loop and the flow's accuracy.
 """
 
 import json
@@ -22,7 +22,6 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import DummyVecEnv
 from torch.nn.functional import softplus
 
-from tightrope.algorithms import evaluate
 from tightrope.algorithms.flow.samplers.choice import sample_pairs
 from tightrope.envs import Constraint, make, make_vec
 
@@ -77,7 +76,7 @@ class PaperFlow:
             schedule.step()
 
 
-def train(env: str, seed: int, steps: int, episodes: int, **own: Any) -> dict[str, Any]:
+def train(env: str, seed: int, steps: int, **own: Any) -> dict[str, Any]:
     constraint = make_vec(env, 1).task.constraint
     flow, observed = (
         PaperFlow(constraint, BUILD / f"paper-flow-{env}.pt"),
@@ -107,19 +106,11 @@ def train(env: str, seed: int, steps: int, episodes: int, **own: Any) -> dict[st
     model.learn(steps, reset_num_timesteps=False)
     cpu_seconds = time.process_time() - start
 
-    played = evaluate(
-        lambda observations: model.predict(observations, deterministic=True)[0],
-        lambda n: make_vec(env, n),
-        seed=seed,
-        episodes=episodes,
-    )
     return {
         "steps": model.num_timesteps - own["warmup_steps"],
         "updates": model._n_updates,
         "cpu_seconds": cpu_seconds,
         "flow_accuracy": flow.accuracy(),
-        "return": played.returns.mean(),
-        "violations": played.violations.mean(),
         "versions": {
             name: metadata.version(name) for name in ("stable-baselines3", "zuko", "torch")
         },

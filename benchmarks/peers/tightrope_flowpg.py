@@ -32,11 +32,11 @@ def product_seconds(sizes: Any, minibatch: int) -> float:
     return (time.process_time() - start) / TIMED_UPDATES
 
 
-def train(env: str, seed: int, steps: int, episodes: int, **settings: Any) -> dict[str, Any]:
+def train(env: str, seed: int, steps: int, **settings: Any) -> dict[str, Any]:
     """Train through RLlib's `train()`, timing the steps after the warm-up."""
     config = FlowPGDDPG.get_default_config().environment(env).debugging(seed=seed)
     config.training(**settings, flow_cache=str(Path(__file__).parents[2] / "build" / "flows"))
-    algorithm = config.evaluation(evaluation_duration=episodes).build_algo()
+    algorithm = config.build_algo()
     while algorithm.steps_trained < config.warmup_steps:
         algorithm.train()
     start = time.process_time()
@@ -44,14 +44,12 @@ def train(env: str, seed: int, steps: int, episodes: int, **settings: Any) -> di
         algorithm.train()
     cpu_seconds = time.process_time() - start
 
-    played, agent = algorithm.play(), algorithm.get_module().agent
+    agent = algorithm.get_module().agent
     return {
         "steps": algorithm.steps_trained - config.warmup_steps,
         "cpu_seconds": cpu_seconds,
         "floor_seconds": steps * product_seconds(agent.networks.sizes, config.minibatch_size),
         "flow_accuracy": Exam.of(agent.constraint, 1).scores(agent.flow)["flow_accuracy"],
-        "return": played.returns.mean(),
-        "violations": played.violations.mean(),
     }
 
 

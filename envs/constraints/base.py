@@ -5,7 +5,7 @@ Everything is batched and in float64. `actions` is (batch, size), and `states` i
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,9 @@ Floats = NDArray[np.float64]
 TOLERANCE = 1e-6
 #: The nearest point to one this many widths of the action space away is the furthest that way.
 FAR = 1e7
-#: The shares of the way to an inner point that are tried, until rounding leaves an action feasible.
+#: How many of a point's neighbours are tried when rounding makes it infeasible.
+FEW_NEIGHBOURS, MANY_NEIGHBOURS = 64, 8192
+#: The shares of the way to an inner point that are tried after those.
 RETREATS = 8.0 ** np.arange(-8, 1)
 
 
@@ -121,6 +123,17 @@ class Constraint(ABC):
                 executed[wrong] = self._feasible_near(np.nan_to_num(nearest), states[wrong])
         return executed.reshape(len(states), *self.description["shape"]), violation
 
+    def representable(self, actions: Floats, states: Floats) -> Floats:
+        """Feasible actions rounded so that they stay feasible. The others are left as they are."""
+        rounded, fine = actions.copy(), self.violation(actions, states) == 0
+        rounded[fine] = self._feasible_near(actions[fine], states[fine])
+        return rounded
+
+    def whole(self, actions: Floats, states: Floats) -> Floats:
+        """For whole numbers: the projection of each action that misses the set only by rounding."""
+        near = np.abs(self.project_relaxed(actions, states) - actions).sum(axis=1) <= 0.5
+        return np.where(near[:, None], self.project(actions, states), actions)
+
     def inner_points(self, near: Floats, states: Floats) -> Floats:
         """Points inside the set, and not on its boundary unless it has no inside."""
         centres = self.centre(states)
@@ -131,19 +144,36 @@ class Constraint(ABC):
         return (np.rint(inside) if self.integer else inside).astype(self.description["dtype"])
 
     def _feasible_near(self, points: Floats, states: Floats) -> NDArray[Any]:
-        """Round `points`. Those that this leaves outside the set move inwards until they are in."""
+        """Round `points`, and repair those that this leaves outside the set."""
         rounded = self._rounded(points)
-        rows = self.violation(rounded, states).nonzero()[0]
-        if not len(rows):
-            return rounded
-        inner = np.empty_like(points)
-        inner[rows] = self.inner_points(points[rows], states[rows])
-        for share in RETREATS:
-            rounded[rows] = self._rounded(share * inner[rows] + (1 - share) * points[rows])
-            rows = rows[self.violation(rounded[rows], states[rows]) > 0]
-            if not len(rows):
-                return rounded
-        where = f" when the observed values are {states[rows[0]].tolist()}" if self.observed else ""
+        for row in self.violation(rounded, states).nonzero()[0]:
+            rounded[row] = self._repaired(points[row], states[row])
+        return rounded
+
+    def _repaired(self, point: Floats, state: Floats) -> NDArray[Any]:
+        missed = self.violation(point[None], state[None])[0] > 0
+        for candidates in self._candidates(point, state, missed):
+            rounded = self._rounded(candidates)
+            feasible = self.violation(rounded, np.tile(state, (len(rounded), 1))) == 0
+            if feasible.any():
+                return rounded[feasible.argmax()]
+        where = f" when the observed values are {state.tolist()}" if self.observed else ""
+        if missed:
+            raise ConstraintError(
+                "the feasible set is empty: no action in the action space meets the "
+                f"constraint{where}"
+            )
         raise ConstraintError(
-            f"the feasible set is empty: no action in the action space meets the constraint{where}"
+            f"{self.description['dtype']} is too coarse to meet the constraint within "
+            f"{TOLERANCE:g} near {point.tolist()}{where}. Give the action space the dtype float64"
         )
+
+    def _candidates(self, point: Floats, state: Floats, missed: bool) -> Iterator[Floats]:
+        """Neighbours in the action space's type, then points inwards: far only after a miss."""
+        spacing = np.spacing(np.abs(point).astype(self.description["dtype"]))
+        yield point + spacing * numerical.offsets(FEW_NEIGHBOURS, self.size)
+        if not missed:
+            # On an equality, the finely spaced entries can make up for the coarse ones.
+            yield point + spacing.max() * numerical.offsets(MANY_NEIGHBOURS, self.size)
+        shares = (RETREATS if missed else RETREATS[RETREATS < 1e-3])[:, None]
+        yield (1 - shares) * point + shares * self.inner_points(point[None], state[None])

@@ -21,6 +21,10 @@ class Budget(Constraint):
     def amount(self, offsets: Floats, states: Floats) -> Floats:
         """Shape (batch,)."""
 
+    @abstractmethod
+    def rates(self, signs: Floats | int, states: Floats) -> Floats | float:
+        """The amount for a step of 1 in each entry alone, in the direction of its sign."""
+
     def prepare(self) -> None:
         self.limit.require_one()
         self.origin.require_size(self.size)
@@ -52,12 +56,10 @@ class Budget(Constraint):
 
     def bounds(self, states: Floats) -> tuple[Floats, Floats]:
         """No entry can use more than the whole limit."""
-        limit, reach = self.limit.of(states)[:, 0], np.empty((2, self.size, len(states)))
-        for side, axes in zip(reach, (-np.eye(self.size), np.eye(self.size)), strict=True):
-            for entry, axis in zip(side, axes, strict=True):
-                entry[:] = limit / np.maximum(self.amount(axis[None], states), 1e-100)
-        origin = self.origin.of(states)
-        return np.maximum(self.low, origin - reach[0].T), np.minimum(self.high, origin + reach[1].T)
+        low, high = super().bounds(states)
+        limit, origin = self.limit.of(states), self.origin.of(states)
+        down, up = (limit / np.maximum(self.rates(sign, states), 1e-100) for sign in (-1, 1))
+        return np.maximum(low, origin - down), np.minimum(high, origin + up)
 
 
 class Ball(Budget):
@@ -69,6 +71,9 @@ class Ball(Budget):
 
     def amount(self, offsets: Floats, states: Floats) -> Floats:
         return np.sqrt((offsets * offsets).sum(axis=1))
+
+    def rates(self, signs: Floats | int, states: Floats) -> float:
+        return 1.0
 
     def excess(self, actions: Floats, states: Floats) -> Floats:
         """‖a − centre‖ − radius, or ‖a − centre‖² − radius² if more. The tolerance bounds both."""
@@ -111,10 +116,13 @@ class WeightedL1(Budget):
     def amount(self, offsets: Floats, states: Floats) -> Floats:
         return self.charge(self.weights.of(states) * offsets).sum(axis=1)
 
+    def rates(self, signs: Floats | int, states: Floats) -> Floats:
+        return self.charge(self.weights.of(states) * signs)
+
     def project(self, actions: Floats, states: Floats) -> Floats:
         """Each entry that is charged moves towards 0 by t·|wᵢ|, and is then clipped."""
         weights, signs, sizes = self.weights.of(states), np.sign(actions), np.abs(actions)
-        rates = self.charge(weights * signs)
+        rates = self.rates(signs, states)
 
         def at(knots: Floats) -> Floats:
             shrunk = np.maximum(sizes[:, None] - knots[:, :, None] * rates[:, None], 0)

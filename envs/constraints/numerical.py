@@ -14,6 +14,8 @@ Floats = NDArray[np.float64]
 #: How many fixed points of the action space are tried; more only if none of them is feasible.
 CANDIDATES = (512, 32_768)
 BISECTIONS = 44
+#: A set with no width in some direction counts as this wide, so that gauges stay finite.
+NO_ROOM = 1e-12
 SOLVER_OPTIONS = {"maxiter": 50, "ftol": 1e-12}
 
 
@@ -56,7 +58,7 @@ def gauge(constraint: "Constraint", directions: Floats, centres: Floats, states:
 def box_gauge(directions: Floats, below: Floats, above: Floats) -> Floats:
     """The gauge of a box that reaches `below` and `above` from the centre. Never quite 0."""
     shares = np.maximum(
-        directions / np.maximum(above, 1e-12), -directions / np.maximum(below, 1e-12)
+        directions / np.maximum(above, NO_ROOM), -directions / np.maximum(below, NO_ROOM)
     )
     return np.maximum(shares.max(axis=1), 1e-100)
 
@@ -95,6 +97,12 @@ def _deepest(constraint: "Constraint", start: Floats, state: Floats) -> Floats:
 
 def _excess(constraint: "Constraint", action: Floats, state: Floats) -> Floats:
     return np.asarray(constraint.excess(action[None], state[None]), np.float64).ravel()
+
+
+@cache
+def offsets(count: int, size: int) -> Floats:
+    """Fixed random points, within 1 of 0 in each entry at first, and then slowly further."""
+    return (2 * _unit(count, size) - 1) * np.arange(1, count + 1)[:, None] ** 0.25
 
 
 @cache

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from tightrope.envs.constraints.base import Constraint, Floats
-from tightrope.envs.constraints.numerical import box_gauge
+from tightrope.envs.constraints.numerical import NO_ROOM, box_gauge
 from tightrope.envs.constraints.values import Value, numbers
 from tightrope.envs.errors import ConstraintError
 
 #: A centre is the largest ball's, but for a pull to the middle that is this many times weaker.
-CENTRING = 1e3
+#: The second serves where the first draws it out of a narrow set.
+CENTRING = (1e3, 1e6)
 
 
 class Box(Constraint):
@@ -73,12 +74,19 @@ class Linear(Constraint):
         return self._centres(states) if self.observed else self._fixed[0].repeat(len(states), 0)
 
     def bounds(self, states: Floats) -> tuple[Floats, Floats]:
-        if self.observed:
-            return super().bounds(states)
-        return self._fixed[1].repeat(len(states), 0), self._fixed[2].repeat(len(states), 0)
+        if not self.observed:
+            return self._fixed[1].repeat(len(states), 0), self._fixed[2].repeat(len(states), 0)
+        # Each entry can use what a row has to spare while all the others use the least they can.
+        low, high = (bound.copy() for bound in super().bounds(states))
+        least = np.minimum(self._matrix * self.low, self._matrix * self.high).sum(axis=1)
+        for row, spare in zip(self._matrix, (self._bound.of(states) - least).T, strict=True):
+            up, down = row > 0, row < 0
+            high[:, up] = np.minimum(high[:, up], self.low[up] + spare[:, None] / row[up])
+            low[:, down] = np.maximum(low[:, down], self.high[down] + spare[:, None] / row[down])
+        return low, high
 
     def gauge(self, directions: Floats, centres: Floats, states: Floats) -> Floats:
-        room = np.maximum(self._offsets(states) - centres @ self._normals.T, 1e-12)
+        room = np.maximum(self._offsets(states) - centres @ self._normals.T, NO_ROOM)
         return np.maximum((directions @ self._normals.T / room).max(axis=1), 1e-100)
 
     @cached_property
@@ -89,10 +97,20 @@ class Linear(Constraint):
         return self._centres(states[:1]), low, high
 
     def _centres(self, states: Floats) -> Floats:
-        """Maximise r, the distance to every side, by projecting a far point onto the (a, r)."""
-        lifted = np.column_stack([self._normals, np.ones(len(self._normals))])
-        far = np.append((self.low + self.high) / 2, CENTRING * np.linalg.norm(self.high - self.low))
-        return nearest_within(lifted, self._offsets(states), np.tile(far, (len(states), 1)))[:, :-1]
+        """Maximise r, the distance to every side, by projecting a far point onto the (a, r).
+
+        Distances are in widths of the action space, from its middle.
+        """
+        middle, widths = (self.low + self.high) / 2, np.maximum(self.high - self.low, NO_ROOM)
+        lengths = np.linalg.norm(self._normals * widths, axis=1)
+        lifted = np.column_stack([self._normals * widths / lengths[:, None], np.ones(len(lengths))])
+        offsets = (self._offsets(states) - self._normals @ middle) / lengths
+        found = np.zeros((len(states), self.size + 1))
+        for pull in CENTRING:
+            rows = found[:, -1] <= 0
+            far = np.append(np.zeros(self.size), pull * np.sqrt(self.size))
+            found[rows] = nearest_within(lifted, offsets[rows], np.tile(far, (rows.sum(), 1)))
+        return middle + widths * found[:, :-1]
 
     def _offsets(self, states: Floats) -> Floats:
         """Shape (batch, sides): the set is normals·a ≤ offsets."""

@@ -1,4 +1,4 @@
-"""An action constraint of your own, and one that is not convex: a motor with a dead band."""
+"""An action constraint of your own, and one that is not convex: motors with a dead band."""
 
 import numpy as np
 
@@ -6,20 +6,23 @@ from tightrope.envs import Constraint
 
 
 class DeadBand(Constraint):
-    """The torque is at least `least` either way. While the joint is fast, it is at most `most`."""
+    """The torque's norm is at least `least`, and its cap falls from `most` with the speed."""
 
-    observed = (2,)
+    observed = (6, 7)  # Reacher's joint velocities
 
     def __init__(self, least: float, most: float) -> None:
         self.least, self.most = least, most
 
     def excess(self, actions: np.ndarray, states: np.ndarray) -> np.ndarray:
-        size = np.abs(actions)
-        return np.hstack([self.least - size, size - self._cap(states)])
+        norm = np.linalg.norm(actions, axis=1, keepdims=True)
+        return np.hstack([self.least - norm, norm - self._cap(states)])
 
     # Optional. Without it a solver projects each infeasible action, which is far slower.
     def project(self, actions: np.ndarray, states: np.ndarray) -> np.ndarray:
-        return np.copysign(np.abs(actions).clip(self.least, self._cap(states)), actions)
+        angle = np.arctan2(actions[:, 1], actions[:, 0])
+        norm = np.linalg.norm(actions, axis=1, keepdims=True).clip(self.least, self._cap(states))
+        return norm * np.column_stack([np.cos(angle), np.sin(angle)])
 
     def _cap(self, states: np.ndarray) -> np.ndarray:
-        return np.where(np.abs(states) > 4, self.most, self.high)
+        speed = np.linalg.norm(states, axis=1, keepdims=True)
+        return self.least + (self.most - self.least) / (1 + speed / 20)

@@ -8,7 +8,7 @@ import torch
 import zuko
 
 from devices import DEVICES
-from sets import CONVEX, Set, constraint_for, random_states
+from sets import CONVEX, Set, constraint_for, random_states, seen
 from tightrope.algorithms import load_flow
 from tightrope.algorithms.flow import base
 from tightrope.algorithms.flow.cache import trained_flow
@@ -136,6 +136,32 @@ def test_nor_in_corners_or_far_from_its_training_states(name, scale):
     states = scale * rng.normal(size=(2000, 6))
     latents = rng.choice(np.float32([-1, 0, 1]), (6, 2000))
     assert not flow.constraint.violation(flow.actions(latents, states).astype("f"), states).any()
+
+
+@pytest.mark.parametrize(
+    "own",
+    [{"type": "box", "low": 293.15, "high": 295.15}, {"type": "ball", "radius": 1, "centre": 300}],
+)
+def test_nor_where_float32_is_coarse(own):
+    flow = trained_flow(constraint_for(Set(own, low=273, high=323)), settings(), 0)
+    latents, states = (
+        np.random.default_rng(0).choice(np.float32([-1, 1]), (3, 200)),
+        np.empty((200, 0)),
+    )
+    assert not flow.constraint.violation(flow.actions(latents, states).astype("f"), states).any()
+
+
+@pytest.mark.parametrize(
+    "own", [{"type": "box", "high": seen(3)}, {"type": "linear", "A": np.eye(3), "b": seen(3)}]
+)
+def test_an_entry_with_no_room_holds_back_no_other(own):
+    constraint = constraint_for(Set(own | {"states": {"low": 0, "high": 1}}, low=0))
+    flow, rng = trained_flow(constraint, settings(), 0), np.random.default_rng(0)
+    for stock in (0, 1e-3):
+        states = np.tile([stock, 1.0, 1.0], (2000, 1))
+        actions = flow.actions(rng.uniform(-1, 1, (3, 2000)).astype("f"), states)
+        assert not constraint.violation(actions, states).any()
+        assert actions.std(axis=0)[1:] == pytest.approx(12**-0.5, abs=0.04)
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,20 @@ def test_agrees_with_plain_rejection_from_the_action_space(name, sampler):
     assert stats.ks_2samp(*depths).pvalue > LEVEL
 
 
+@pytest.mark.parametrize(("size", "slack"), [(10, 1e-3), (4, 1e-6)])
+def test_hmc_crosses_a_thin_slanted_set(size, slack):
+    # Shares that sum to about 1. Each is Beta(1, n − 1).
+    settings = {"type": "linear", "A": [[1] * size, [-1] * size], "b": [1 + slack, slack - 1]}
+    actions = drawn(constraint_for(Set(settings, size=size, low=0)), "hmc", NO_STATE[:3000])
+    for column in actions.T:
+        assert_uniform(stats.beta(1, size - 1).cdf(column))
+
+
+def test_an_allocation_too_large_for_a_psdd_is_sampled_by_rejection():
+    large = constraint_for(Set({"type": "allocation", "total": 2e4}, low=0, high=2e4))
+    assert_uniform(stats.beta(1, 2).cdf(drawn(large, "auto", NO_STATE[:3000])[:, 2] / 2e4))
+
+
 def test_states_with_little_room_are_not_dropped():
     states, _ = sample_pairs(constraint_for("l1"), 5000, np.random.default_rng(0))
     assert_uniform(stats.norm(0, 15).cdf(states.ravel()))
@@ -94,7 +108,7 @@ def test_every_allocation_is_equally_likely(sampler):
 
 def test_hopeless_rejection_is_an_error_unless_hmc_may_take_over():
     ball = constraint_for(Set({"type": "ball", "radius": 0.5}, size=25))
-    with pytest.raises(ConstraintError, match=r"accepts almost nothing.*flow_sampler: hmc"):
+    with pytest.raises(ConstraintError, match=r"accepts almost nothing.*flow_sampler: auto"):
         drawn(ball, "rejection")
     assert not ball.violation(drawn(ball, "auto", NO_STATE[:100]), NO_STATE[:100]).any()
 
@@ -105,7 +119,12 @@ def test_hopeless_rejection_is_an_error_unless_hmc_may_take_over():
         ("ball", "psdd", "psdd cannot sample continuous actions"),
         ("allocation", "hmc", "hmc cannot sample whole-number actions"),
         (Set({"type": "linear", "A": [[1, 1, 1], [-1, -1, -1]], "b": 0}), "auto", "no volume"),
-        (Set({"type": "allocation", "total": 1e4}, size=5, low=0, high=1e4), "auto", "too large"),
+        (Set({"type": "allocation", "total": 1e4}, size=5, low=0, high=1e4), "psdd", "too large"),
+        (
+            Set({"type": "allocation", "total": 1e4}, size=12, low=0, high=1e4),
+            "auto",
+            "large.*nothing",
+        ),
     ],
 )
 def test_a_sampler_that_cannot_serve_says_why(own, sampler, message):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sets import CONVEX, OBSERVATIONS, constraint_for, random_states
+from sets import CONVEX, OBSERVATIONS, Set, constraint_for, random_states
 from tightrope.envs import make
 from tightrope.envs.constraints.building import attach
 from tightrope.envs.errors import ConstraintError
@@ -132,3 +132,39 @@ def test_a_wrong_constraint_is_refused_with_its_cause(settings, message, monkeyp
     monkeypatch.chdir(Path(__file__).parents[1] / "support")
     with pytest.raises(ConstraintError, match=message):
         probe(Recipe("toys:Aim", {}, None, settings).batch, needs_cost=False)
+
+
+@pytest.mark.parametrize(("size", "total"), [(3, 100), (5, 100), (5, 1000)])
+def test_an_equality_is_met_in_float32_right_beside_the_projection(size, total):
+    settings = {"type": "linear", "A": [[1] * size, [-1] * size], "b": [total, -total]}
+    constraint, states = (
+        constraint_for(Set(settings, size=size, low=0, high=total)),
+        np.empty((300, 0)),
+    )
+    proposed = np.random.default_rng(0).uniform(0, total, (300, size))
+    executed, _ = constraint.enforce(proposed, states)
+    assert not constraint.violation(executed, states).any()
+    np.testing.assert_allclose(executed, constraint.project(proposed, states), atol=1e-5 * total)
+
+
+def test_a_set_that_float32_cannot_meet_is_not_called_empty():
+    point = constraint_for(Set({"type": "box", "low": 300.1, "high": 300.1}, high=400))
+    with pytest.raises(ValueError, match="float32 is too coarse"):
+        point.enforce(np.zeros((1, 3)), np.empty((1, 0)))
+
+
+@pytest.mark.parametrize("scale", [1, 1e4, 1e6])
+def test_a_polytopes_centre_is_inside_whatever_the_scales_of_the_actions(scale):
+    space = gym.spaces.Box(np.float32([0, 0]), np.float32([1, scale]))
+    triangle = attach({"type": "linear", "A": [[1, 1 / scale]], "b": 0.2}, space, OBSERVATIONS)
+    np.testing.assert_allclose(
+        triangle.centre(np.empty((1, 0))) / [1, scale], 0.2 / (2 + 2**0.5), rtol=1e-3
+    )
+
+
+def test_rounding_a_proposal_favours_no_entry_of_an_allocation():
+    constraint, states = constraint_for("allocation"), np.empty((5000, 0))
+    actions = np.random.default_rng(0).normal(2.25, 0.4, (5000, 4)).clip(0, 4)
+    executed, violation = constraint.enforce(constraint.whole(actions, states), states)
+    np.testing.assert_array_equal(executed, constraint.project(actions, states))
+    np.testing.assert_array_equal(violation == 0, abs(actions.sum(axis=1) - 9) <= 0.5)

@@ -11,9 +11,9 @@ VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 
 def trials_view(record: Record) -> str:
     """The value of the experiment's tag: every trial with its scores, tags and parameters."""
-    scores = ["return", "cost"] if record.rules.objective == "return" else []
-    scores += [] if record.rules.cost_limit is None else ["cost_regret"]
-    scores += SCORES if "flow_steps" in record.space.as_data() else []
+    scores = list(SCORES)
+    if record.rules.objective not in SCORES:
+        scores = ["return", "cost", *["cost_regret"] * (record.rules.cost_limit is not None)]
     columns = {
         "metrics": scores,
         "params": record.space.searched,

@@ -1,16 +1,22 @@
 """Draws (state, action) pairs with the sampler that is asked for, or the one that fits."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tightrope.algorithms.flow.samplers import hmc, rejection
+from tightrope.algorithms.flow.samplers import hmc, psdd, rejection
 from tightrope.envs.constraints.allocation import Allocation
 from tightrope.envs.constraints.base import Constraint, Floats
 from tightrope.envs.constraints.states import sample_states
-from tightrope.envs.errors import ConstraintError
+from tightrope.envs.errors import ConstraintError, SamplingError
 
 Sampler = Literal["auto", "rejection", "hmc", "psdd"]
+SAMPLERS: dict[str, Callable[[Any, Floats, np.random.Generator], Floats]] = {
+    "rejection": rejection.sample,
+    "hmc": hmc.sample,
+    "psdd": psdd.sample,
+}
 #: This many of the states are first checked for having a feasible action at all.
 CHECKED_STATES = 256
 #: A set that is thinner than this share of the action space counts as flat.
@@ -34,22 +40,23 @@ def sample_pairs(
 def sample_actions(
     constraint: Constraint, states: Floats, rng: np.random.Generator, sampler: Sampler = "auto"
 ) -> Floats:
-    """`auto` is the PSDD for an allocation. Otherwise it is rejection, or HMC where that fails."""
+    """`auto` is the PSDD for an allocation, and then rejection. Otherwise rejection, then HMC."""
     if sampler == ("hmc" if constraint.integer else "psdd"):
         kind = "whole-number" if constraint.integer else "continuous"
         raise ConstraintError(f"flow_sampler {sampler} cannot sample {kind} actions. Use auto")
-    if isinstance(constraint, Allocation) and sampler != "rejection":
-        from tightrope.algorithms.flow.samplers.psdd import Psdd
-
-        actions = Psdd(constraint).sample(len(states), rng)
-    else:
-        _require_room(constraint, states[: CHECKED_STATES if constraint.observed else 1])
+    _require_room(constraint, states[: CHECKED_STATES if constraint.observed else 1])
+    order = ("psdd", "rejection") if isinstance(constraint, Allocation) else ("rejection", "hmc")
+    reasons = []
+    for name in order if sampler == "auto" else (sampler,):
         try:
-            actions = (hmc if sampler == "hmc" else rejection).sample(constraint, states, rng)
-        except rejection.TooRareError:
-            if sampler != "auto":
-                raise
-            actions = hmc.sample(constraint, states, rng)
+            actions = SAMPLERS[name](constraint, states, rng)
+            break
+        except SamplingError as error:
+            reasons.append(str(error))
+    else:
+        raise ConstraintError(
+            ", and ".join(reasons) + ". Try flow_sampler: auto" * (sampler != "auto")
+        )
     if (wrong := constraint.violation(actions, states)).any():
         raise ConstraintError(
             "found no feasible action to learn from when the observed values are "

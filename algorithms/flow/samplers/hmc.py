@@ -8,64 +8,93 @@ distribution exactly as it is, however rough the normals are.
 import numpy as np
 
 from tightrope.envs.constraints.base import Constraint, Floats
+from tightrope.envs.errors import SamplingError
 
 CHAINS_AT_ONCE = 4096
 STEPS_PER_PATH = 6
-#: A path's step length is drawn between these shares of the set's extent.
-STEP_LENGTHS = (0.05, 1.5)
-EXTENT_HALVINGS = 24
+#: A path's step length is drawn between these, in standard deviations of the set.
+STEP_LENGTHS = (0.2, 2.0)
+#: The set's shape is learned from this many chains for each entry, in rounds of a few paths.
+SCOUTS_PER_ENTRY, PATHS_PER_ROUND, MAX_ROUNDS = 64, 8, 60
+#: It is known once a round widens the chains by less than this factor in every direction.
+SETTLED = 1.15
 
 
 def sample(constraint: Constraint, states: Floats, rng: np.random.Generator) -> Floats:
-    """One action for each state, each from the end of a chain of its own."""
-    blocks = np.split(states, range(CHAINS_AT_ONCE, len(states), CHAINS_AT_ONCE))
-    return np.concatenate([_chains(constraint, np.asfortranarray(own), rng) for own in blocks])
+    """One action for each state, each from the end of a long run of a chain."""
+    scouted = rng.integers(len(states), size=SCOUTS_PER_ENTRY * (constraint.size + 4))
+    chains = _Chains(constraint, states[scouted], rng)
+    shape, ends = _shape(chains), []
+    for block in np.split(states, range(CHAINS_AT_ONCE, len(states), CHAINS_AT_ONCE)):
+        earlier, chains = chains.points, _Chains(constraint, block, rng)
+        if not constraint.observed:
+            # The set is the same, so go on from points that have already spread into its corners.
+            chains.points[:] = earlier[np.arange(len(block)) % len(earlier)]
+        chains.run(shape, paths=24 + 4 * constraint.size)
+        ends.append(chains.points)
+    return np.concatenate(ends)
 
 
-def _chains(constraint: Constraint, states: Floats, rng: np.random.Generator) -> Floats:
-    low, high = constraint.bounds(states)
-    points = np.array(constraint.inner_points(rng.uniform(low, high), states), order="F")
-    scales = np.asfortranarray(high - low) / np.sqrt(constraint.size)
-    # A set may be far smaller than its bounds. Its extent is where half of the steps still fit.
-    extent = 1.0
-    for _ in range(EXTENT_HALVINGS):
-        steps = extent * scales * rng.standard_normal(points.shape)
-        if (constraint.overshoot(points + steps / 4, states) <= 0).mean() > 0.5:
-            break
-        extent /= 2
-    shortest, longest = np.log([STEP_LENGTHS[0] * extent, STEP_LENGTHS[1]])
-    for path in range(24 + 3 * constraint.size):
-        # A jump to a uniform draw, if that is feasible, also keeps the distribution. It shares the
-        # chains fairly among the parts of a set that is not connected.
-        draws = rng.uniform(low, high)
-        np.copyto(points, draws, where=(constraint.overshoot(draws, states) <= 0)[:, None])
-        most = longest if path % 2 else np.log(extent)
-        lengths = np.exp(rng.uniform(shortest, most, len(states)))
-        velocities = (lengths * rng.standard_normal(points.shape[::-1])).T
-        for _ in range(STEPS_PER_PATH):
-            _step(constraint, points, velocities, scales, states)
-    return points
+class _Chains:
+    """A velocity v moves a point by widths·(shape @ v), with the widths of its state's bounds."""
+
+    def __init__(self, constraint: Constraint, states: Floats, rng: np.random.Generator) -> None:
+        self._constraint, self._states, self._rng = constraint, np.asfortranarray(states), rng
+        low, high = self._bounds = constraint.bounds(states)
+        self.widths = np.asfortranarray(np.maximum(high - low, 1e-300))
+        self.points = np.array(constraint.inner_points(rng.uniform(low, high), states), order="F")
+
+    def fitting(self, length: float) -> float:
+        """The share of random steps of that length which stay in the set."""
+        steps = length * self.widths * self._rng.standard_normal(self.points.shape)
+        return (self._constraint.overshoot(self.points + steps, self._states) <= 0).mean()
+
+    def run(self, shape: Floats, paths: int) -> None:
+        count, size = self.points.shape
+        for _ in range(paths):
+            # A jump to a uniform draw, if that is feasible, also keeps the distribution. It shares
+            # the chains fairly among the parts of a set that is not connected.
+            draws = self._rng.uniform(*self._bounds)
+            inside = self._constraint.overshoot(draws, self._states) <= 0
+            np.copyto(self.points, draws, where=inside[:, None])
+            lengths = np.exp(self._rng.uniform(*np.log(STEP_LENGTHS), count)) / np.sqrt(size)
+            velocities = (lengths * self._rng.standard_normal((size, count))).T
+            for _ in range(STEPS_PER_PATH):
+                self._step(shape, velocities)
+
+    def _step(self, shape: Floats, velocities: Floats) -> None:
+        """Move the points and turn `velocities`, in place."""
+        overshoot_of = self._constraint.overshoot
+        ahead = self.points + self.widths * (shape @ velocities.T).T
+        overshoot = overshoot_of(ahead, self._states)
+        np.copyto(self.points, ahead, where=(overshoot <= 0)[:, None])
+        rows = (overshoot > 0).nonzero()[0]
+        if not len(rows):
+            return
+        outside, velocity, widths, states = (
+            array.T.take(rows, axis=1).T for array in (ahead, velocities, self.widths, self._states)
+        )
+        normals = np.empty_like(outside)
+        for axis, nudge in enumerate(1e-4 * shape.T):
+            normals[:, axis] = overshoot_of(outside + nudge * widths, states) - overshoot[rows]
+        along = (velocity * normals).sum(axis=1) / np.maximum((normals**2).sum(axis=1), 1e-300)
+        reflected = velocity - 2 * along[:, None] * normals
+        beyond = outside + widths * (shape @ reflected.T).T
+        returned = overshoot_of(beyond, states) <= 0
+        self.points[rows[returned]] = beyond[returned]
+        velocities[rows] = np.where(returned[:, None], reflected, -velocity)
 
 
-def _step(
-    constraint: Constraint, points: Floats, velocities: Floats, scales: Floats, states: Floats
-) -> None:
-    """Move `points` and turn `velocities`, which are in units of `scales`, in place."""
-    ahead = points + scales * velocities
-    overshoot = constraint.overshoot(ahead, states)
-    np.copyto(points, ahead, where=(overshoot <= 0)[:, None])
-    rows = (overshoot > 0).nonzero()[0]
-    if not len(rows):
-        return
-    outside, velocity, scale, own = (
-        array.T.take(rows, axis=1).T for array in (ahead, velocities, scales, states)
-    )
-    normals = np.empty_like(outside)
-    for axis, nudge in enumerate(1e-6 * np.eye(constraint.size)):
-        normals[:, axis] = constraint.overshoot(outside + nudge * scale, own) - overshoot[rows]
-    along = (velocity * normals).sum(axis=1) / np.maximum((normals**2).sum(axis=1), 1e-300)
-    reflected = velocity - 2 * along[:, None] * normals
-    beyond = outside + scale * reflected
-    returned = constraint.overshoot(beyond, own) <= 0
-    points[rows[returned]] = beyond[returned]
-    velocities[rows] = np.where(returned[:, None], reflected, -velocity)
+def _shape(scouts: _Chains) -> Floats:
+    """A square root of the set's covariance. Steps of that shape cross a thin, slanted set."""
+    length = next((own for own in 0.5 ** np.arange(2, 50) if scouts.fitting(own) > 0.5), 1e-15)
+    shape, starts = length * np.eye(scouts.points.shape[1]), scouts.points.copy()
+    for _ in range(MAX_ROUNDS):
+        scouts.run(shape, PATHS_PER_ROUND)
+        moved = np.linalg.solve(shape, ((scouts.points - starts) / scouts.widths).T)
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(moved)))
+        growth = np.sqrt(np.maximum(variances, 1e-4))
+        shape = shape @ (axes * growth)
+        if growth.max() < SETTLED and growth.min() > 0.5:
+            return shape
+    raise SamplingError("the feasible set is too thin for Hamiltonian Monte Carlo to cross it")

@@ -6,6 +6,7 @@ proportion to their share of the models, which makes every allocation equally li
 
 from collections import defaultdict
 from fractions import Fraction
+from functools import lru_cache
 from graphlib import TopologicalSorter
 from math import prod
 from typing import Any
@@ -16,10 +17,19 @@ from pysdd.sdd import SddManager, Vtree
 
 from tightrope.envs.constraints.allocation import Allocation
 from tightrope.envs.constraints.base import Floats
-from tightrope.envs.errors import ConstraintError
+from tightrope.envs.errors import SamplingError
 
 #: The most (entry, sum so far, value) triples that are compiled.
 MAX_BRANCHES = 2_000_000
+
+
+def sample(constraint: Allocation, states: Floats, rng: np.random.Generator) -> Floats:
+    return _compiled(constraint).sample(len(states), rng)
+
+
+@lru_cache(1)
+def _compiled(constraint: Allocation) -> "Psdd":
+    return Psdd(constraint)
 
 
 class Psdd:
@@ -81,7 +91,7 @@ class Psdd:
         ]
         branches = sum(len(own) * (span + 1) for own, span in zip(sums, spans, strict=True))
         if branches > MAX_BRANCHES:
-            raise ConstraintError(
+            raise SamplingError(
                 f"the allocation is too large for a PSDD: {branches:,} branches, of at most "
                 f"{MAX_BRANCHES:,}"
             )

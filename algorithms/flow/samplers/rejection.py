@@ -3,17 +3,13 @@
 import numpy as np
 
 from tightrope.envs.constraints.base import Constraint, Floats
-from tightrope.envs.errors import ConstraintError
+from tightrope.envs.errors import SamplingError
 
 #: The most draws for one sample, on average over a block of states.
 MAX_DRAWS = 3000
 #: The first block is small, so that a hopeless case shows at once.
 FIRST_BLOCK, BLOCK = 256, 4096
 DRAWS_AT_ONCE = 8192
-
-
-class TooRareError(ConstraintError):
-    """Rejection sampling accepts almost nothing."""
 
 
 def sample(constraint: Constraint, states: Floats, rng: np.random.Generator) -> Floats:
@@ -30,10 +26,9 @@ def _block(constraint: Constraint, states: Floats, rng: np.random.Generator) -> 
     waiting, drawn = np.arange(len(states)), 0
     while len(waiting):
         if drawn > MAX_DRAWS * max(len(states), FIRST_BLOCK):
-            other = "psdd" if constraint.integer else "hmc"
-            raise TooRareError(
+            raise SamplingError(
                 f"rejection sampling accepts almost nothing: {len(states) - len(waiting):,} of "
-                f"{drawn:,} draws. Use flow_sampler: {other}"
+                f"{drawn:,} draws"
             )
         tries = max(1, DRAWS_AT_ONCE // len(waiting))
         start, width, own = (a[:, waiting].repeat(tries, 1) for a in (low, widths, states.T))
