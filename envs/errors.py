@@ -30,5 +30,6 @@ class EndlessEpisodeError(EnvError):
 def did_you_mean(name: object, known: Iterable[str]) -> str:
     """A sentence that suggests the nearest of `known`, or nothing when none is near."""
     by_lower = {candidate.lower(): candidate for candidate in known}
-    near = get_close_matches(str(name).lower(), by_lower, n=1, cutoff=0.6)
+    longer = [candidate for candidate in by_lower if candidate.startswith(f"{name}_".lower())]
+    near = longer if len(longer) == 1 else get_close_matches(str(name).lower(), by_lower, 1, 0.6)
     return f" Did you mean '{by_lower[near[0]]}'?" if near else ""

@@ -16,6 +16,8 @@ from tightrope.envs.constraints.checks import check_constraint
 from tightrope.envs.errors import UNDECLARED_EPISODE_STEPS, EndlessEpisodeError, EnvError
 
 COMPARED_STEPS = 100
+#: An action constraint is tried on this many actions in each first state.
+CHECKED_ACTIONS = 32
 #: An environment may give `info["cost"]` only on unsafe steps, so look for it this long.
 COST_SEARCH_STEPS = 2_000
 
@@ -44,7 +46,8 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
         env, twin, restored = (stack.enter_context(closing(make_batch(2))) for _ in range(3))
         _check_actions(env.single_action_space)
         if constraint := env.task.constraint:
-            check_constraint(constraint, constraint.states_of(env.reset(seed=0)[0]))
+            first_states = constraint.states_of(env.reset(seed=0)[0])
+            check_constraint(constraint, first_states.repeat(CHECKED_ACTIONS, axis=0))
         env.action_space.seed(0)
         actions = [env.action_space.sample() for _ in range(COMPARED_STEPS)]
         first, *again = ([own.reset(seed=0)[0], *_play(own, actions)] for own in (env, twin, env))

@@ -59,6 +59,9 @@ class Flow(ABC):
 
     def actions(self, latents: Array, states: Floats) -> Floats:
         """What the flow proposes: rounded to the action space's type, or to whole numbers."""
+        if latents.ndim != 2 or len(latents) != self.size or not (abs(latents) <= 1).all():
+            raise ValueError(f"latents must be in [−1, 1], with the shape ({self.size}, batch)")
+        self._require_shape("states", states, latents.shape[1], len(self.state_mean))
         actions, constraint = self.push(latents, states)[0], self.constraint
         if not constraint.integer:
             return constraint.representable(actions, states)
@@ -68,10 +71,17 @@ class Flow(ABC):
 
     def pull(self, actions: Floats, states: Floats) -> tuple[Floats, Floats]:
         """The latent of each action, and the action's log-likelihood."""
+        self._require_shape("actions", actions, len(actions), self.constraint.size)
+        self._require_shape("states", states, len(actions), len(self.state_mean))
         inner, log_det = self.inner(actions, states)
         pulled = self.couplings.pull(like(inner, self.couplings.weights), self.context(states))
         latents, log_density = self.outer(to_numpy(pulled[0]).astype(np.float64))
         return latents, log_density.sum(axis=0) + to_numpy(pulled[1]) + log_det
+
+    @staticmethod
+    def _require_shape(name: str, array: Floats, *shape: int) -> None:
+        if array.shape != shape:
+            raise ValueError(f"{name} have the shape {array.shape}, and must have {shape}")
 
     @abstractmethod
     def push(self, latents: Array, states: Floats) -> tuple[Floats, Backward]:

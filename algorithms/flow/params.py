@@ -8,11 +8,17 @@ import numpy as np
 from pydantic import Field
 
 from tightrope.algorithms.flow.quality import SCORES
-from tightrope.algorithms.flow.samplers.choice import CHECKED_STATES, Sampler, sample_pairs
+from tightrope.algorithms.flow.samplers.choice import (
+    CHECKED_STATES,
+    Sampler,
+    require_room,
+    sample_pairs,
+)
 from tightrope.algorithms.params import Params, Real, Search, Values, Whole
 from tightrope.envs import Constraint
 from tightrope.envs.constraints.states import sample_states
 
+STATES_FOR_RARE_TAILS = 100_000
 NEEDS_A_CONSTRAINT = (
     "needs an action constraint, and the environment has none. Add `constraint` to the study, or "
     "use a constrained task"
@@ -60,9 +66,12 @@ class FlowSettings(Params):
         super().check_task(values, actions, constraint)
         if constraint is None:
             raise ValueError(NEEDS_A_CONSTRAINT)
+        rng = np.random.default_rng(0)
+        require_room(constraint, sample_states(constraint, STATES_FOR_RARE_TAILS, rng))
         # A flow's scores are always on the samples of "auto".
-        for sampler in dict.fromkeys([*values("flow_sampler"), "auto"]):
-            sample_pairs(constraint, CHECKED_STATES, np.random.default_rng(0), sampler)
+        samplers: list[Sampler] = [*values("flow_sampler"), "auto"]
+        for sampler in dict.fromkeys(samplers):
+            sample_pairs(constraint, CHECKED_STATES, rng, sampler)
         for flow_type in values("flow_type"):
             kind_for(constraint, flow_type)
 

@@ -12,6 +12,7 @@ from tightrope.envs import user_code
 from tightrope.envs.constraints.allocation import Allocation
 from tightrope.envs.constraints.base import Constraint
 from tightrope.envs.constraints.budgets import Ball, PositivePower, WeightedL1
+from tightrope.envs.constraints.own import adopt
 from tightrope.envs.constraints.polytopes import Box, Linear
 from tightrope.envs.constraints.states import UNBOUNDED, state_range
 from tightrope.envs.errors import ConstraintError, did_you_mean
@@ -67,12 +68,19 @@ def rebuild(description: dict[str, Any]) -> Constraint:
     name = description["type"]
     kind = _class_named(name)
     _check_arguments(name, kind, description["arguments"])
-    constraint = kind(**deepcopy(description["arguments"]))
-    constraint.description = description
-    constraint.code = {} if name in CONSTRAINTS else user_code.files_behind(name)
-    constraint.low, constraint.high = np.array(description["low"]), np.array(description["high"])
-    constraint.size = len(constraint.low)
-    constraint.prepare()
+    try:
+        constraint = kind(**deepcopy(description["arguments"]))
+        if name not in CONSTRAINTS:
+            adopt(constraint)
+        constraint.description = description
+        constraint.code = {} if name in CONSTRAINTS else user_code.files_behind(name)
+        constraint.low, constraint.high = (np.array(description[end]) for end in ("low", "high"))
+        constraint.size = len(constraint.low)
+        constraint.prepare()
+    except ConstraintError:
+        raise
+    except Exception as error:
+        raise ConstraintError(f"{name} raised {type(error).__name__}: {error}") from error
     return constraint
 
 

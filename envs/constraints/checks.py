@@ -23,7 +23,11 @@ def check_constraint(constraint: Constraint, states: Floats) -> None:
             )
         if constraint.code and constraint.projects_exactly:
             _check_points("project", constraint.project(actions, states), constraint, states, MISS)
-        constraint.enforce(actions, states)
+        executed = constraint.enforce(actions, states)[0].reshape(shape)
+        if type(constraint).maximise is not Constraint.maximise:
+            _check_maximiser(
+                constraint, actions - (constraint.low + constraint.high) / 2, executed, states
+            )
         if constraint.code and (centres := constraint.centre(states)) is not None:
             _check_points("centre", centres, constraint, states, -np.finfo(float).tiny)
     except ConstraintError:
@@ -33,6 +37,20 @@ def check_constraint(constraint: Constraint, states: Floats) -> None:
             f"on actions of shape {shape} and states of shape {states.shape}, it raised "
             f"{type(error).__name__}: {error}"
         ) from error
+
+
+def _check_maximiser(
+    constraint: Constraint, directions: Floats, feasible: Floats, states: Floats
+) -> None:
+    best = constraint.maximise(directions, states)
+    _check_points("maximise", best, constraint, states, MISS)
+    shortfall = ((feasible - best) * directions).sum(axis=1) / (directions**2).sum(axis=1)
+    if shortfall.max() > MISS:
+        row = shortfall.argmax()
+        raise ConstraintError(
+            f"maximise() gave {best[row].tolist()}, but {feasible[row].tolist()} is feasible and "
+            f"further along {directions[row].tolist()}"
+        )
 
 
 def _check_points(

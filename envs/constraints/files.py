@@ -10,16 +10,21 @@ from tightrope.envs.constraints.building import CONSTRAINTS, rebuild
 CODE = "code"
 
 
-def store_constraint(constraint: Constraint, folder: Path) -> dict[str, Any]:
-    """Write any code into `folder`. Returns the description that `open_constraint` takes."""
+def portable(constraint: Constraint) -> dict[str, Any]:
+    """Its description, naming a class of the user's by its module and not by a path."""
     if constraint.description["type"] in CONSTRAINTS:
         return constraint.description
+    kind = type(constraint)
+    return constraint.description | {"type": f"{kind.__module__}:{kind.__name__}"}
+
+
+def store_constraint(constraint: Constraint, folder: Path) -> dict[str, Any]:
+    """Write any code into `folder`. Returns the description that `open_constraint` takes."""
     for name, text in constraint.code.items():
         path = folder / CODE / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text)
-    kind = type(constraint)
-    return constraint.description | {"type": f"{kind.__module__}:{kind.__name__}"}
+    return portable(constraint)
 
 
 def open_constraint(description: dict[str, Any], folder: Path, *, trust_code: bool) -> Constraint:

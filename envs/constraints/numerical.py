@@ -1,6 +1,6 @@
 """Searches that need only a constraint's `excess`, for sets that have no formula."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 
 #: How many fixed points of the action space are tried; more only if none of them is feasible.
-CANDIDATES = (512, 32_768)
+FEW_CANDIDATES, MANY_CANDIDATES = 512, 32_768
 BISECTIONS = 44
 #: A set with no width in some direction counts as this wide, so that gauges stay finite.
 NO_ROOM = 1e-12
@@ -30,17 +30,30 @@ def project(constraint: "Constraint", actions: Floats, states: Floats) -> Floats
 
 def inner_points(constraint: "Constraint", near: Floats, states: Floats) -> Floats:
     """For each row, the nearest feasible candidate, or else the least infeasible point found."""
-    found = np.empty_like(near)
+    found, earlier = np.empty_like(near), near[:0]
     for row, (target, state) in enumerate(zip(near, states, strict=True)):
-        for count in CANDIDATES:
-            points = constraint.low + (constraint.high - constraint.low) * _unit(count, len(target))
-            overshoot = constraint.overshoot(points, np.broadcast_to(state, (count, len(state))))
-            if len(inside := points[overshoot < 0]):
-                found[row] = inside[((inside - target) ** 2).sum(axis=1).argmin()]
-                break
-        else:
-            found[row] = _deepest(constraint, points[overshoot.argmin()], state)
+        earlier = _search(constraint, state, earlier) if len(state) else _search_once(constraint)
+        found[row] = earlier[((earlier - target) ** 2).sum(axis=1).argmin()]
     return found
+
+
+def _search(constraint: "Constraint", state: Floats, earlier: Floats) -> Floats:
+    """Points inside the set. Those of an `earlier` state often spare the long search."""
+    for count in (FEW_CANDIDATES, None, MANY_CANDIDATES):
+        width = constraint.high - constraint.low
+        points = constraint.low + width * _unit(count, constraint.size) if count else earlier
+        if len(points):
+            overshoot = constraint.overshoot(
+                points, np.broadcast_to(state, (len(points), len(state)))
+            )
+            if len(inside := points[overshoot < 0]):
+                return inside
+    return _deepest(constraint, points[overshoot.argmin()], state)[None]
+
+
+@lru_cache(8)
+def _search_once(constraint: "Constraint") -> Floats:
+    return _search(constraint, np.empty(0), np.empty((0, constraint.size)))
 
 
 def gauge(constraint: "Constraint", directions: Floats, centres: Floats, states: Floats) -> Floats:

@@ -18,8 +18,8 @@ CENTRING = (1e3, 1e6)
 class Box(Constraint):
     """low ≤ a ≤ high. A side that is not given stays the action space's."""
 
-    def __init__(self, low: Any = -1e300, high: Any = 1e300) -> None:
-        self._sides = Value("low", low, self), Value("high", high, self)
+    def __init__(self, low: Any = None, high: Any = None) -> None:
+        self._sides = Value("low", _side(low, -1), self), Value("high", _side(high, 1), self)
 
     def prepare(self) -> None:
         for side in self._sides:
@@ -44,6 +44,14 @@ class Box(Constraint):
     def gauge(self, directions: Floats, centres: Floats, states: Floats) -> Floats:
         low, high = self.bounds(states)
         return box_gauge(directions, centres - low, high - centres)
+
+
+def _side(given: Any, sign: int) -> Any:
+    """`given`, with a far number wherever it leaves that side open."""
+    if isinstance(given, list | tuple):
+        return [_side(own, sign) for own in given]
+    is_open = given is None or (isinstance(given, float) and given == sign * np.inf)
+    return sign * 1e300 if is_open else given
 
 
 class Linear(Constraint):

@@ -15,7 +15,10 @@ def numbers(name: str, given: Any, *, dimensions: int = 1) -> Floats:
         array = np.array(given, np.float64, ndmin=dimensions)
     except (TypeError, ValueError):
         array = np.empty(0)
-    if array.ndim != dimensions or not array.size or not np.isfinite(array).all():
+    truth = (
+        any(isinstance(own, bool) for own in np.array(given, object).flat) if array.size else False
+    )
+    if array.ndim != dimensions or not array.size or not np.isfinite(array).all() or truth:
         raise ConstraintError(f"{name} must be {kind}, not {given!r}")
     return array
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 from sets import CONVEX, Set, constraint_for, random_states
 from tightrope.algorithms.flow.samplers.choice import sample_actions, sample_pairs
-from tightrope.algorithms.flow.samplers.psdd import Psdd
+from tightrope.algorithms.flow.samplers.psdd import psdd_of
 from tightrope.envs import make_vec
 from tightrope.envs.errors import ConstraintError
 
@@ -88,7 +88,7 @@ def test_states_with_little_room_are_not_dropped():
 
 def test_the_psdd_counts_and_covers_the_bike_allocations():
     bikes = make_vec("BikeSharing-v0", 1).task.constraint
-    assert Psdd(bikes).count == 23_751 == math.comb(29, 4)
+    assert psdd_of(bikes).count == 23_751 == math.comb(29, 4)
     counts = Counter(map(bytes, drawn(bikes, "psdd", np.empty((500_000, 0))).astype(np.uint8)))
     assert len(counts) == 23_751
     assert stats.chisquare(list(counts.values())).pvalue > LEVEL
@@ -102,7 +102,7 @@ def test_every_allocation_is_equally_likely(sampler):
     ranges = (range(a, b + 1) for a, b in zip(low, high, strict=True))
     counts = Counter(map(tuple, drawn(constraint, sampler).tolist()))
     assert set(counts) == {own for own in product(*ranges) if sum(own) == 9}
-    assert Psdd(constraint).count == len(counts)
+    assert psdd_of(constraint).count == len(counts)
     assert stats.chisquare(list(counts.values())).pvalue > LEVEL
 
 

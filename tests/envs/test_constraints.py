@@ -168,3 +168,16 @@ def test_rounding_a_proposal_favours_no_entry_of_an_allocation():
     executed, violation = constraint.enforce(constraint.whole(actions, states), states)
     np.testing.assert_array_equal(executed, constraint.project(actions, states))
     np.testing.assert_array_equal(violation == 0, abs(actions.sum(axis=1) - 9) <= 0.5)
+
+
+def test_a_users_methods_may_edit_their_arguments_and_assume_an_infeasible_action():
+    disc, states = constraint_for(Set({"type": "sets:Careless"}, size=2)), np.zeros((2, 1))
+    actions = np.array([[0.3, 0.2], [1.0, 0.2]])
+    for nearest in (disc.project(actions, states), disc.enforce(actions, states)[0]):
+        np.testing.assert_allclose(nearest, [[0.3, 0.2], [0.7, 0.2]], atol=1e-6)
+    assert actions.tolist() == [[0.3, 0.2], [1.0, 0.2]]
+
+
+def test_a_side_of_a_box_may_be_left_open():
+    box = constraint_for(Set({"type": "box", "low": [0, None, -np.inf]}))
+    assert box.project(np.full((1, 3), -5.0), np.empty((1, 0))).tolist() == [[0, -1, -1]]

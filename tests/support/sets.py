@@ -40,6 +40,31 @@ class SaysYesOrNo(Ring):
         return super().excess(actions, states) <= 0
 
 
+class Careless(Constraint):
+    """A disc of radius 0.5 around (0.2, 0.2). It edits its arguments, and projects any point."""
+
+    observed = np.arange(1)
+
+    def excess(self, actions, states):
+        actions -= 0.2
+        return np.linalg.norm(actions, axis=1) - 0.5
+
+    def project(self, actions, states):
+        actions -= 0.2
+        actions *= 0.5 / np.linalg.norm(actions, axis=1, keepdims=True)
+        return actions + 0.2
+
+
+class TakesLow(Ring):
+    def __init__(self, low=0.3):
+        self.low = low
+
+
+class WronglyMaximised(ExactRing):
+    def maximise(self, directions, states):
+        return self.project(-directions, states)
+
+
 class Islands(Constraint):
     """Two discs, of which the right one has four times the area."""
 

@@ -55,6 +55,8 @@ def test_the_export_reproduces_its_trial_beside_the_baseline(result, tmp_path):
     expected = np.mean([own.returns for own in still])
     assert summary["baselines"]["zero action"]["mean"] == pytest.approx(expected)
 
+    assert summary["flow_recall"]["low"] is None is not summary["return"]["low"]
+
     again = Study.from_file(tmp_path / "best" / "best.yaml").train(tmp_path / "again", seed=[0, 1])
     assert scores(again.rows()) == tuned
 
@@ -93,6 +95,8 @@ def test_a_flow_is_tuned_alone_and_then_used_in_a_full_study(tmp_path, ray_runni
     full.run(tmp_path / "full").export(tmp_path / "policy")
     used = load_policy(tmp_path / "policy").flow
     np.testing.assert_array_equal(used.couplings.weights, flow.couplings.weights)
+    with pytest.raises(InputError, match="onto another set: its type is ball"):
+        Study(FLOWPG | {"flow": "best", "env": "BikeSharing-v0"}, folder=tmp_path).check()
     shutil.rmtree(tmp_path / "best")
     assert Study.from_file(tmp_path / "policy" / "best.yaml").check().trials == 1
 
@@ -149,6 +153,22 @@ FLOW = {"algorithm": "flow", "constraint": BALL}
         ({"constraint": BALL | {"centre": [0, 0, 0]}}, "centre has 3 values, but the action has 2"),
         ({"constraint": {"type": "bal"}}, "constraint: unknown type 'bal'. Did you mean 'ball'"),
         ({"constraint": "ball"}, "constraint: ball is missing a required argument: 'radius'"),
+        ({"constraint": BALL | {"radius": True}}, "constraint: radius must be a number"),
+        ({"constraint": "my_sets.py:TakesLow"}, "constraint: TakesLow sets self.low"),
+        ({"constraint": "my_sets.py:WronglyMaximised"}, "is feasible and further along"),
+        ({"constraint": {"type": "my_sets.py:Ring", "outer": 0.1}}, "the feasible set is empty"),
+        ({"algorithm": "flowpg"}, "Did you mean 'flowpg_ddpg'"),
+        (
+            {
+                "constraint": {
+                    "type": "ball",
+                    "radius": 1.5,
+                    "centre": {"observation": 0},
+                    "states": {"std": 0.7},
+                }
+            },
+            "within the range that a flow trains on. Narrow constraint.states",
+        ),
         ({"constraint": [1]}, "constraint: should be a valid dictionary"),
         ({"constraint": "none.py:Ring"}, "constraint: ImportError: there is no file"),
         ({"constraint": BALL, "env": "ConstrainedHopper-v0"}, "has its own, and cannot take"),

@@ -84,6 +84,8 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
     lines = [f"{file.name}: {file.algorithm} on {file.env}, {aim}"]
     if constraint := plan.env.constraint:
         lines.append(f"  action constraint: {constraint.description['type']}")
+    if file.flow:
+        lines.append(f"  the flow's settings and seed: from {file.flow}, unless params gives them")
     lines += [f"  search {name}: {own}" for name, own in plan.space.searched.items()]
     steps = ", ".join(f"{step:,}" for step in file.checkpoints)
     if plan.plays:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tightrope.algorithms.flow.quality import SCORES
 from tightrope.algorithms.folders import write_atomically
 from tightrope.envs import TASKS
 from tightrope.tuning.errors import InputError
@@ -56,6 +57,9 @@ def _summary(record: Record, trials: Sequence[Trial], winner: Trial) -> dict[str
     scores = [winner.scores[step][seed].metrics for seed in rules.seeds]
     columns = {name: [own[name] for own in scores] for name in scores[0]}
     intervals = {name: None if None in own else mean_interval(own) for name, own in columns.items()}
+    if "flow_seed" in record.space.as_data():
+        # The seeds share one flow, so its scores are one measurement, with no interval.
+        intervals |= {name: mean_interval(columns[name][:1]) for name in SCORES}
     # Regret is a matter of training, so it has no say in which trained policy is best.
     order = replace(rules, max_cost_regret=None).order
     seed = min(rules.seeds, key=lambda own: order(winner.scores[step][own]))

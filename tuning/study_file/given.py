@@ -5,8 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from tightrope.algorithms.flow.params import FlowOnlyParams, FlowSettings
+from tightrope.algorithms.folders import find_part, read_part
 from tightrope.algorithms.params import Params
+from tightrope.envs import Constraint
+from tightrope.envs.constraints.files import portable
 from tightrope.tuning.errors import InputError
+from tightrope.tuning.study_file.messages import blamed_on
 from tightrope.tuning.study_file.schema import StudyFile
 from tightrope.tuning.study_file.space import DEFAULT_RANGE
 
@@ -21,6 +25,20 @@ def given_params(file: StudyFile, declared: type[Params], *, searching: bool) ->
         return implied | {name: own for name, own in file.params.items() if name not in empty}
     searched = declared.default_search(limited=file.cost_limit is not None) if searching else ()
     return dict.fromkeys(searched, DEFAULT_RANGE) | implied
+
+
+def require_flow_fits(file: StudyFile, constraint: Constraint | None) -> None:
+    """Raise if the export that `flow` names is of a flow onto another set."""
+    if file.flow is None or constraint is None:
+        return
+    with blamed_on("flow"):
+        exported = read_part(find_part(file.flow, "flow"), "flow")[0]["constraint"]
+    for key, ours in json.loads(json.dumps(portable(constraint))).items():
+        if exported[key] != ours:
+            raise InputError(
+                f"flow: {file.flow} is a flow onto another set: its {key} is {exported[key]}, and "
+                f"this study's is {ours}. To reuse only its settings, copy them from its best.yaml"
+            )
 
 
 def _exported_flow(file: StudyFile, declared: type[Params]) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from tightrope.algorithms.params import Params, RolloutParams
 from tightrope.algorithms.registry import params_class
 from tightrope.envs import user_code
@@ -13,7 +15,7 @@ from tightrope.envs.registry import Recipe, require_known_everywhere
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.search.pruning import PROTECTED_TRIALS, rungs
 from tightrope.tuning.study_file.checks import check_study, warnings_for
-from tightrope.tuning.study_file.given import given_params
+from tightrope.tuning.study_file.given import given_params, require_flow_fits
 from tightrope.tuning.study_file.messages import blamed_on
 from tightrope.tuning.study_file.schema import StudyFile
 from tightrope.tuning.study_file.space import Space, parse_space
@@ -94,7 +96,8 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
     if not base_dir.is_dir():
         raise InputError(f"base_dir: there is no folder {base_dir}")
     searching = not train_seeds
-    with chdir(base_dir):
+    # Threads only slow the small products of the checks.
+    with chdir(base_dir), threadpool_limits(1, user_api="blas"):
         with blamed_on("algorithm"):
             declared = params_class(file.algorithm)
         space = parse_space(given_params(file, declared, searching=searching), declared)
@@ -104,6 +107,7 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
             env = probe(recipe_of(file).batch, needs_cost=file.cost_limit is not None)
         with blamed_on(f"algorithm {file.algorithm}"):
             declared.check_task(space.extremes, env.actions, env.constraint)
+        require_flow_fits(file, env.constraint)
         code = code_digests(file)
     for field, expected in file.code.items():
         if code.get(field) != expected:

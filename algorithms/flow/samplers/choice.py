@@ -7,7 +7,7 @@ import numpy as np
 
 from tightrope.algorithms.flow.samplers import hmc, psdd, rejection
 from tightrope.envs.constraints.allocation import Allocation
-from tightrope.envs.constraints.base import Constraint, Floats
+from tightrope.envs.constraints.base import TOLERANCE, Constraint, Floats
 from tightrope.envs.constraints.states import sample_states
 from tightrope.envs.errors import ConstraintError, SamplingError
 
@@ -44,7 +44,7 @@ def sample_actions(
     if sampler == ("hmc" if constraint.integer else "psdd"):
         kind = "whole-number" if constraint.integer else "continuous"
         raise ConstraintError(f"flow_sampler {sampler} cannot sample {kind} actions. Use auto")
-    _require_room(constraint, states[: CHECKED_STATES if constraint.observed else 1])
+    require_room(constraint, states)
     order = ("psdd", "rejection") if isinstance(constraint, Allocation) else ("rejection", "hmc")
     reasons = []
     for name in order if sampler == "auto" else (sampler,):
@@ -58,21 +58,32 @@ def sample_actions(
             ", and ".join(reasons) + ". Try flow_sampler: auto" * (sampler != "auto")
         )
     if (wrong := constraint.violation(actions, states)).any():
-        raise ConstraintError(
-            "found no feasible action to learn from when the observed values are "
-            f"{states[wrong.argmax()].tolist()}. Narrow constraint.states"
-        )
+        raise _empty_in(states[wrong.argmax()])
     return actions
 
 
-def _require_room(constraint: Constraint, states: Floats) -> None:
+def require_room(constraint: Constraint, states: Floats) -> None:
+    """Raise if the set is flat, or empty: by its bounds in any state, or at all in the first."""
+    states = states if constraint.observed else states[:1]
+    low, high = constraint.bounds(states)
+    if (reversed_bounds := (low > high).any(axis=1)).any():
+        raise _empty_in(states[reversed_bounds.argmax()])
+    states = states[:CHECKED_STATES]
     middle = np.tile((constraint.low + constraint.high) / 2, (len(states), 1))
-    constraint.enforce(middle, states)
     if constraint.integer:
         return
     depth = -constraint.overshoot(constraint.inner_points(middle, states), states)
+    if depth.min() < -TOLERANCE:
+        raise _empty_in(states[depth.argmin()])
     if np.median(depth) < THINNEST * (constraint.high - constraint.low).min() or not depth.any():
         raise ConstraintError(
             "the feasible set has no volume, so no flow can map a cube onto it. Drop an action "
             "that the others decide, or use ddpg_projection"
         )
+
+
+def _empty_in(state: Floats) -> ConstraintError:
+    return ConstraintError(
+        f"the feasible set is empty when the observed values are {state.tolist()}, which is within "
+        "the range that a flow trains on. Narrow constraint.states"
+    )

@@ -40,7 +40,7 @@ class _Chains:
 
     def __init__(self, constraint: Constraint, states: Floats, rng: np.random.Generator) -> None:
         self._constraint, self._states, self._rng = constraint, np.asfortranarray(states), rng
-        low, high = self._bounds = constraint.bounds(states)
+        low, high = self._low, self._high = constraint.bounds(states)
         self.widths = np.asfortranarray(np.maximum(high - low, 1e-300))
         self.points = np.array(constraint.inner_points(rng.uniform(low, high), states), order="F")
 
@@ -50,14 +50,14 @@ class _Chains:
         return (self._constraint.overshoot(self.points + steps, self._states) <= 0).mean()
 
     def run(self, shape: Floats, paths: int) -> None:
-        count, size = self.points.shape
+        (count, size), (shortest, longest) = self.points.shape, np.log(STEP_LENGTHS)
         for _ in range(paths):
             # A jump to a uniform draw, if that is feasible, also keeps the distribution. It shares
             # the chains fairly among the parts of a set that is not connected.
-            draws = self._rng.uniform(*self._bounds)
+            draws = self._rng.uniform(self._low, self._high)
             inside = self._constraint.overshoot(draws, self._states) <= 0
             np.copyto(self.points, draws, where=inside[:, None])
-            lengths = np.exp(self._rng.uniform(*np.log(STEP_LENGTHS), count)) / np.sqrt(size)
+            lengths = np.exp(self._rng.uniform(shortest, longest, count)) / np.sqrt(size)
             velocities = (lengths * self._rng.standard_normal((size, count))).T
             for _ in range(STEPS_PER_PATH):
                 self._step(shape, velocities)

@@ -24,20 +24,25 @@ MAX_BRANCHES = 2_000_000
 
 
 def sample(constraint: Allocation, states: Floats, rng: np.random.Generator) -> Floats:
-    return _compiled(constraint).sample(len(states), rng)
+    return psdd_of(constraint).sample(len(states), rng)
+
+
+def psdd_of(constraint: Allocation) -> "Psdd":
+    """A large one takes many seconds to compile, so a process keeps its last."""
+    low, high = (tuple(map(int, bound[0])) for bound in constraint.bounds(np.empty((1, 0))))
+    return _compiled(low, high, constraint.total)
 
 
 @lru_cache(1)
-def _compiled(constraint: Allocation) -> "Psdd":
-    return Psdd(constraint)
+def _compiled(low: tuple[int, ...], high: tuple[int, ...], total: int) -> "Psdd":
+    return Psdd(np.array(low), np.array(high), total)
 
 
 class Psdd:
-    """The uniform distribution over one constraint's allocations."""
+    """The uniform distribution over the whole numbers within the bounds that sum to `total`."""
 
-    def __init__(self, constraint: Allocation) -> None:
-        low, high = (bound[0].astype(int) for bound in constraint.bounds(np.empty((1, 0))))
-        self._low, spans, total = low, (high - low).tolist(), constraint.total - int(low.sum())
+    def __init__(self, low: NDArray[np.int64], high: NDArray[np.int64], total: int) -> None:
+        self._low, spans, total = low, (high - low).tolist(), total - int(low.sum())
         self._bits = max(1, max(spans).bit_length())
         self._variables = self._bits * len(spans)
         vtree = Vtree(self._variables, list(range(1, self._variables + 1)), "right")
