@@ -83,16 +83,19 @@ class Policy:
         return self.distribution.sample(outputs, self.std, noise)
 
     def proposals(self, samples: NDArray[Any], observations: NDArray[Any]) -> NDArray[Any]:
-        """What is sent to the environment for those samples."""
+        """What is sent to the environment for those samples. It is within the action space."""
         constraint, space = self.constraint, cast(Any, self.actions.space)
         if not (constraint and (self.flow or constraint.integer)):
             return self.actions.to_env(samples)
         states = constraint.states_of(observations)
         if self.flow:
-            actions = self.flow.actions(samples.T, states)
+            actions = self.flow.actions(samples.T, states).clip(
+                space.low.ravel(), space.high.ravel()
+            )
         else:
-            stretched = self.actions.to_env(samples).reshape(len(samples), constraint.size)
-            actions = constraint.whole(stretched.astype(np.float64), states)
+            actions = self.actions.to_env(samples).reshape(len(samples), constraint.size)
+        if constraint.integer:
+            actions = constraint.whole(actions.astype(np.float64), states)
         return actions.astype(space.dtype).reshape(-1, *space.shape)
 
     def _as_batch(self, observations: ArrayLike) -> tuple[NDArray[Any], Any]:

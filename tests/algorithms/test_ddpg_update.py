@@ -187,6 +187,7 @@ def test_a_saved_policy_proposes_the_same_and_acts_feasibly_in_any_state(task, f
     proposed, actions = policy.propose(observations), policy.act(observations)
     np.testing.assert_array_equal(proposed, agent.policy().propose(observations))
     assert not constraint.violation(actions, states).any()
+    assert all(map(env.single_action_space.contains, proposed))
     fine = constraint.violation(proposed, states) == 0
     assert fine.all() == (flow == "gauge")
     np.testing.assert_allclose(actions[fine], proposed[fine], atol=1e-6)
