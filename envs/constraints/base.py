@@ -98,6 +98,8 @@ class Constraint(ABC):
 
     def overshoot(self, actions: Floats, states: Floats) -> Floats:
         """Shape (batch,): the largest excess, over the action space's bounds too."""
+        if not len(actions):
+            return np.empty(0)
         own = np.asarray(self.excess(actions, states), np.float64)
         outside = np.maximum(self.low - actions, actions - self.high).max(axis=1)
         worst = np.maximum(own if own.ndim == 1 else own.max(axis=1), outside)

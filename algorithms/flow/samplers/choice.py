@@ -68,10 +68,10 @@ def require_room(constraint: Constraint, states: Floats) -> None:
     low, high = constraint.bounds(states)
     if (reversed_bounds := (low > high).any(axis=1)).any():
         raise _empty_in(states[reversed_bounds.argmax()])
-    states = states[:CHECKED_STATES]
-    middle = np.tile((constraint.low + constraint.high) / 2, (len(states), 1))
     if constraint.integer:
         return
+    states = states[:CHECKED_STATES]
+    middle = np.tile((constraint.low + constraint.high) / 2, (len(states), 1))
     depth = -constraint.overshoot(constraint.inner_points(middle, states), states)
     if depth.min() < -TOLERANCE:
         raise _empty_in(states[depth.argmin()])

@@ -1,0 +1,56 @@
+"""What each format stored must open, whole, in every later version.
+
+An archive holds the folders of small studies, each with its study file, its export, and the rows and
+actions that the version which wrote it gave. Never rewrite one: add another for a new format.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tightrope.algorithms import load_flow, load_policy
+from tightrope.tuning import Result, Study
+
+ARCHIVES = sorted((Path(__file__).parents[1] / "data" / "formats").glob("*.zip"))
+
+
+@pytest.mark.parametrize("name", ["ppo", "flowpg", "flow"])
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
+def test_a_stored_study_and_its_export_open_unchanged(archive, name, tmp_path):
+    shutil.unpack_archive(archive, tmp_path)
+    folder = tmp_path / name
+    expected = json.loads((folder / "expected.json").read_text())
+    result = Result(folder / "out")
+    for row, stored in zip(result.rows(), expected["rows"], strict=True):
+        assert row.items() >= stored.items()
+    summary, stored = (
+        result.export(tmp_path / "again"),
+        json.loads((folder / "best/summary.json").read_text()),
+    )
+    assert (summary["trial"], summary["params"]) == (stored["trial"], stored["params"])
+    assert (
+        Study.from_file(folder / "best/best.yaml").check().space.fixed.items()
+        >= stored["params"].items()
+    )
+
+    inputs = np.array(expected["inputs"])
+    if name == "flow":
+        actions = load_flow(folder / "best").actions(
+            np.float32(inputs.T), np.empty((len(inputs), 0))
+        )
+    else:
+        actions = load_policy(folder / "best").act(inputs)
+    np.testing.assert_allclose(actions, expected["actions"], atol=1e-5)
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
+def test_a_stored_study_can_be_extended(archive, tmp_path, ray_running):
+    shutil.unpack_archive(archive, tmp_path)
+    before = Result(tmp_path / "flowpg/out").rows()
+    study = Study.from_file(tmp_path / "flowpg/study.yaml", overrides=["trials=3"])
+    after = study.run(tmp_path / "flowpg/out").rows()
+    assert after[: len(before)] == before
+    assert {row["trial"] for row in after if row["state"] == "complete"} == {0, 1, 2}
