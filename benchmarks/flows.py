@@ -49,7 +49,7 @@ def visited_exam(task: str, flow: Flow) -> Exam:
 def show(name: str, scores: dict[str, float], end: str = "") -> None:
     shares = (f"{key[5:]} {value:.3%}" for key, value in list(scores.items())[1:])
     likelihood = scores["flow_log_likelihood"]
-    print(f"  {name:<18}{', '.join(shares)}, log-likelihood {likelihood:.3f}{end}", flush=True)
+    print(f"  {name:<20}{', '.join(shares)}, log-likelihood {likelihood:.3f}{end}", flush=True)
 
 
 def main() -> None:
