@@ -2,12 +2,12 @@
 name: walker2d-flowpg
 env: ConstrainedWalker2d-v0
 algorithm: flowpg_ddpg
-checkpoints: [10_000, 20_000, 40_000]
+checkpoints: [10_000, 50_000, 100_000]
 eval_episodes: 8
 seeds: {tune: 2}
-trials: 4
+trials: 3
 params:
-  lr: {low: 3e-4, high: 1.5e-3, log: true}
+  lr: {low: 5e-4, high: 2e-3, log: true}
   noise: {low: 0.1, high: 0.3}
   twin_critics: true
   policy_delay: 2
