@@ -1,7 +1,7 @@
 """What each format stored must open, whole, in every later version.
 
-An archive holds the folders of small studies, each with its study file, its export, and the rows and
-actions that the version which wrote it gave. Never rewrite one: add another for a new format.
+An archive holds the folders of small studies, each with its study file, its export, and the rows
+and actions that its version gave. Never rewrite one: add another for a new format.
 """
 
 import json
