@@ -1,14 +1,7 @@
 import os
-import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
-
-# `python -m pytest` puts the checkout on the path, where its `envs` would hide the tests' own.
-sys.path[:] = [
-    own for own in sys.path if Path(own).resolve() != Path(__file__).parents[1].resolve()
-]
 
 # For the tests that read MLflow's database themselves.
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}

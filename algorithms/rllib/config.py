@@ -95,8 +95,9 @@ class ArrayConfig(AlgorithmConfig):
         }
 
     def get_state(self) -> dict[str, Any]:
-        # RLlib drops every setting that equals −1, its mark for a deprecated one.
-        own = (*self.params_class.model_fields, "cost_limit")
+        # RLlib drops every setting that equals −1, its mark for a deprecated one. It also drops
+        # the algorithm's class, which names the learner of a user's variant.
+        own = (*self.params_class.model_fields, "cost_limit", "algo_class")
         return super().get_state() | {name: getattr(self, name) for name in own}
 
     def build_learner_connector(self, *args: Any, **kwargs: Any) -> None:

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +9,9 @@ from tightrope.envs import user_code
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
+    # With the checkout on the path, its `envs` would hide the project's.
+    checkout = Path(__file__).resolve().parents[2]
+    monkeypatch.setattr(sys, "path", [own for own in sys.path if Path(own).resolve() != checkout])
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
 
