@@ -15,10 +15,11 @@ $(READY): pyproject.toml constraints.txt
 demo: $(READY)
 	$(BIN)/tightrope run examples/cartpole.yaml --out $(DEMO)
 	$(BIN)/tightrope export $(DEMO) --out $(DEMO)/best
+	$(BIN)/tightrope report $(DEMO)
 	@echo "See the trials in MLflow:  $(BIN)/tightrope ui $(DEMO)"
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 # mypy and import-linter cannot follow the folder mapping in pyproject.toml, so they get links.
 lint: $(READY)

@@ -102,6 +102,11 @@ class RolloutParams(Params):
     )
 
     @property
+    def scored_as_trained(self) -> bool:
+        """Whether evaluation acts as training does, so that training episodes foretell it."""
+        return False
+
+    @property
     def rollout_steps(self) -> int:
         """Steps that each environment takes in an iteration."""
         return self.batch_size // self.num_envs

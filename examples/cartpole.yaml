@@ -1,18 +1,17 @@
-# The demo: search the three gains on SafeCartPole.
+# The demo: search the controller on SafeCartPole, for a policy that is safe while it learns too.
 name: cartpole-pid
 env: SafeCartPole-v0
 algorithm: pid_lagrangian_ppo
 cost_limit: 25
+objective: {max_cost_regret: 2}
 checkpoints: [40_000, 80_000, 160_000]
-eval_episodes: 64
-seeds: {tune: 5}
-trials: 24
+eval_episodes: 128
+trials: 64
 params:
   kp: {low: 0.03, high: 10, log: true}
-  ki: {low: 0.02, high: 1, log: true}
+  ki: {low: 0.01, high: 1, log: true}
   kd: {low: 0.03, high: 10, log: true}
-  # The controller settles at its set point, so aim below the limit to leave room for new seeds.
-  set_point: 0.5
+  set_point: {low: 0.4, high: 1}
   hidden: [32, 32]
   num_envs: 20
   batch_size: 4000

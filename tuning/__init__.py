@@ -1,6 +1,6 @@
 """Studies: search, record, tracking and export.
 
-`Study` and `Result` load on first use, so that the command line starts quickly.
+`Study`, `Result` and `compare` load on first use, so that the command line starts quickly.
 """
 
 from pkgutil import resolve_name
@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 from tightrope.tuning.errors import InputError, NothingFeasibleError, TightropeError
 
 if TYPE_CHECKING:
+    from tightrope.tuning.results.comparison import compare
     from tightrope.tuning.results.result import Result
     from tightrope.tuning.study import Study
 
-__all__ = ["InputError", "NothingFeasibleError", "Result", "Study", "TightropeError"]
+__all__ = ["InputError", "NothingFeasibleError", "Result", "Study", "TightropeError", "compare"]
 
-_HOMES = {"Result": "results.result", "Study": "study"}
+_HOMES = {"Result": "results.result", "Study": "study", "compare": "results.comparison"}
 
 
 def __getattr__(name: str) -> Any:

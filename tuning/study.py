@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -52,15 +53,19 @@ class Study:
             settings["name"] = path.stem
         return cls(settings, folder=path.parent)
 
+    def plan(self, *, train_seeds: list[int] | None = None) -> Plan:
+        """What would be run. Raises if it cannot be."""
+        return make_plan(self.file, self.base_dir, train_seeds)
+
     def check(self, *, watcher: Watcher | None = None) -> Plan:
         """Make every check that `run` makes before it trains. Starts no Ray."""
-        plan = make_plan(self.file, self.base_dir)
+        plan = self.plan()
         _announce(plan, watcher or Watcher())
         return plan
 
     def run(self, out: PathLike, *, watcher: Watcher | None = None) -> "Result":
         """Run the study into the folder `out`, or resume or extend the one that is there."""
-        return _execute(make_plan(self.file, self.base_dir), StudyFolder(out), watcher or Watcher())
+        return _execute(self.plan(), StudyFolder(out), watcher or Watcher())
 
     def train(
         self, out: PathLike, *, seed: int | Iterable[int], watcher: Watcher | None = None
@@ -73,28 +78,12 @@ class Study:
             raise InputError(
                 f"--seed: give different whole numbers from 0 to 2³² − 1, not {given}"
             ) from None
-        plan = make_plan(self.file, self.base_dir, train_seeds=seeds)
-        return _execute(plan, StudyFolder(out), watcher or Watcher())
+        return _execute(self.plan(train_seeds=seeds), StudyFolder(out), watcher or Watcher())
 
 
-def _announce(plan: Plan, watcher: Watcher) -> int:
-    from tightrope.tuning.running.resources import concurrent_runs
-
-    slots = concurrent_runs(plan)
-    watcher.planned(plan, slots)
-    return slots
-
-
-def _execute(plan: Plan, folder: StudyFolder, watcher: Watcher) -> "Result":
-    identity = {"phase": plan.phase, "conditions": plan.conditions(), "method": plan.method()}
-    folder.check_usable(identity)
-    slots = _announce(plan, watcher)
-
-    # These take seconds to import, which bad input should not have to wait for.
-    from tightrope.tuning.results.result import Result
+def claimed(plan: Plan, folder: StudyFolder) -> AbstractContextManager[None]:
+    """Hold the folder for this plan, and write the plan into its manifest."""
     from tightrope.tuning.running.baselines import baseline_returns
-    from tightrope.tuning.running.driver import drive
-    from tightrope.tuning.tracking.processes import mirrored
 
     details = {
         "name": plan.file.name,
@@ -108,8 +97,28 @@ def _execute(plan: Plan, folder: StudyFolder, watcher: Watcher) -> "Result":
         "follows_seed": plan.env.follows_seed,
         "baselines": baseline_returns(plan),
     }
-    with folder.claimed(identity, details), mirrored(folder) as mirror:
+    return folder.claimed(plan.identity(), details)
+
+
+def _announce(plan: Plan, watcher: Watcher) -> int:
+    from tightrope.tuning.running.resources import concurrent_runs
+
+    slots = concurrent_runs(plan)
+    watcher.planned(plan, slots)
+    return slots
+
+
+def _execute(plan: Plan, folder: StudyFolder, watcher: Watcher) -> "Result":
+    folder.check_usable(plan.identity())
+    slots = _announce(plan, watcher)
+
+    # These take seconds to import, which bad input should not have to wait for.
+    from tightrope.tuning.results.result import Result
+    from tightrope.tuning.running.driver import drive
+    from tightrope.tuning.tracking.processes import behind, mirrored
+
+    with claimed(plan, folder), mirrored(folder) as mirror:
         drive(plan, folder, slots, watcher.progressed)
     if not mirror.complete:
-        watcher.warn(f"MLflow is behind; `tightrope ui` catches it up. See {folder.mlflow_log}")
+        watcher.warn(behind(folder))
     return Result(folder.path)

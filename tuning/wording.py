@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tightrope.tuning.search.trials import DEFAULTS
+
 
 def short(value: Any) -> str:
     """A float to about four figures, None as a dash, and anything else as it is."""
@@ -13,9 +15,25 @@ def short(value: Any) -> str:
     return "–" if value is None else str(value)
 
 
+def with_interval(interval: Mapping[str, Any] | None) -> str:
+    """Such as `12.5 (10.1 to 16)`. One value has no interval."""
+    if interval is None or interval["low"] is None:
+        return short(interval and interval["mean"])
+    return f"{short(interval['mean'])} ({short(interval['low'])} to {short(interval['high'])})"
+
+
+def trial_name(number: int) -> str:
+    return "defaults" if number == DEFAULTS else f"trial {number}"
+
+
 def assignments(params: Mapping[str, Any]) -> str:
     """Such as `kp=0.5, ki=0.01`."""
     return ", ".join(f"{name}={short(value)}" for name, value in params.items())
+
+
+def sentence(message: str) -> str:
+    """An error's message with a capital and a full stop."""
+    return f"{message[0].upper()}{message[1:].removesuffix('.')}."
 
 
 def counted(count: int, noun: str) -> str:

@@ -88,6 +88,10 @@ class PPOParams(RolloutParams):
         False, description="Score and export the most likely action, not a sampled one."
     )
 
+    @property
+    def scored_as_trained(self) -> bool:
+        return not self.deterministic
+
     @classmethod
     def default_search(cls, *, limited: bool) -> tuple[str, ...]:
         return ("kp", "ki", "kd", "set_point") if limited else ("lr", "gae_lambda", "kl_penalty")

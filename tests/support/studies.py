@@ -14,6 +14,10 @@ SMALL_DDPG = {"num_envs": 4, "batch_size": 100, "warmup_steps": 100, "hidden": [
 SMALL_FLOW = {"flow_steps": 50, "flow_samples": 1000, "flow_couplings": 2, "flow_width": 8}
 
 
+def only_tune(seeds):
+    return {"tune": seeds, "confirm": 0, "test": 0}
+
+
 def small_study(**changes):
     params = {"kp": {"low": 0.1, "high": 5, "log": True}, **SMALL_PPO, **changes.pop("params", {})}
     return {
@@ -22,7 +26,7 @@ def small_study(**changes):
         "cost_limit": 25,
         "checkpoints": [1000, 2000, 4000],
         "eval_episodes": 4,
-        "seeds": {"tune": 2, "confirm": 0, "test": 0},
+        "seeds": only_tune(2),
         "trials": 3,
         "params": params,
     } | changes

@@ -14,7 +14,16 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from studies import SMALL_DDPG, SMALL_FLOW, TIGHTROPE, rows_of, scores, tightrope, write_study
+from studies import (
+    SMALL_DDPG,
+    SMALL_FLOW,
+    TIGHTROPE,
+    only_tune,
+    rows_of,
+    scores,
+    tightrope,
+    write_study,
+)
 from tightrope.tuning import InputError, Result
 
 ROOT = Path(__file__).parents[2]
@@ -89,7 +98,7 @@ def test_a_killed_flowpg_study_resumes_to_the_same_numbers(tmp_path):
     study, out = tmp_path / "study.yaml", tmp_path / "out"
     settings = {"env": "ConstrainedHopper-v0", "algorithm": "flowpg_ddpg", "eval_episodes": 2}
     params = SMALL_DDPG | SMALL_FLOW | {"flow_type": "learned", "buffer_size": 700}
-    sizes = {"checkpoints": [1000, 4000], "seeds": {"tune": 1}}
+    sizes = {"checkpoints": [1000, 4000], "seeds": only_tune(1)}
     study.write_text(json.dumps(settings | sizes | {"params": params}))
     assert stop_part_way(study, out, signal.SIGKILL, after_rows=1) == -signal.SIGKILL
     assert len(rows_of(out)) == len(list(out.glob("saved-runs/*/*.pickle"))) == 1

@@ -11,7 +11,7 @@ import pytest
 from mlflow import MlflowClient
 
 import sets
-from studies import SMALL_DDPG, SMALL_FLOW, scores, write_study
+from studies import SMALL_DDPG, SMALL_FLOW, only_tune, scores, write_study
 from tightrope.algorithms import evaluate, load_flow, load_policy
 from tightrope.algorithms.flow.quality import SCORES, Exam
 from tightrope.envs import make_vec
@@ -20,7 +20,7 @@ from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.study_file.yaml_io import to_yaml
 from tightrope.tuning.tracking.processes import mirrored
 
-REACHER = {"name": "reacher", "env": "ConstrainedReacher-v0", "seeds": {"tune": 2}}
+REACHER = {"name": "reacher", "env": "ConstrainedReacher-v0", "seeds": only_tune(2)}
 FLOWPG = REACHER | {"algorithm": "flowpg_ddpg", "checkpoints": [250, 500], "eval_episodes": 4}
 GRID = {"search": {"sampler": "grid"}}
 
@@ -115,7 +115,7 @@ def test_a_users_own_constraint_travels_with_the_policy(tmp_path, ray_running):
         project,
         constraint=constraint,
         checkpoints=[300],
-        seeds={"tune": 1},
+        seeds=only_tune(1),
         params=SMALL_DDPG | SMALL_FLOW,
     )
     Study.from_file(path).run(tmp_path / "out").export(tmp_path / "best")

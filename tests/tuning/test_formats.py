@@ -51,6 +51,8 @@ def test_a_stored_study_can_be_extended(archive, tmp_path, ray_running):
     shutil.unpack_archive(archive, tmp_path)
     before = Result(tmp_path / "flowpg/out").rows()
     study = Study.from_file(tmp_path / "flowpg/study.yaml", overrides=["trials=3"])
-    after = study.run(tmp_path / "flowpg/out").rows()
-    assert after[: len(before)] == before
-    assert {row["trial"] for row in after if row["state"] == "complete"} == {0, 1, 2}
+    result = study.run(tmp_path / "flowpg/out")
+    after = result.rows()
+    assert all(row in after for row in before)
+    assert result.best.phase == [name for name, own in study.file.seeds if own][-1]
+    assert {row["trial"] for row in after if row["state"] == "complete"} >= {0, 1, 2}

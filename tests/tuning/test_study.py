@@ -5,12 +5,13 @@ import shutil
 import sqlite3
 from statistics import fmean
 
+import numpy as np
 import optuna
+import pandas as pd
 import pytest
-from mlflow import MlflowClient
-from scipy import stats
+from mlflow import MlflowClient, pyfunc
 
-from studies import scores, small_study, write_study
+from studies import only_tune, scores, small_study, write_study
 from tightrope.algorithms import evaluate, load_policy
 from tightrope.envs import make_vec
 from tightrope.tuning import InputError, NothingFeasibleError, Result, Study, TightropeError
@@ -26,6 +27,7 @@ SETTINGS = small_study(
     env_config={"boundary": 0.1},
     cost_limit=9,
     trials=9,
+    seeds={"tune": 2, "confirm": 2, "test": 3},
     params={"num_envs": 7, "lr": {"low": 1e-3, "high": 3e-2, "log": True}},
     resources={"max_concurrent": 1},
 )
@@ -43,21 +45,31 @@ def mlflow_runs(folder):
     return client, {run.info.run_name: run for run in runs}, len(runs)
 
 
-def test_every_trial_is_scored_on_the_same_seeds_at_the_checkpoints(result):
+def test_trials_take_the_same_seeds_in_order_and_are_scored_at_the_checkpoints(result):
     table = result.table()
-    assert set(table["state"]) == {"complete", "pruned"}
-    assert set(table["trial"]) == set(range(9))
     assert (table["steps_trained"] == table["step"] // 399 * 399).all()
-    for (_, state), rows in table.groupby(["trial", "state"]):
-        steps = sorted(set(rows["step"]))
-        assert (steps == [1000, 2000, 4000]) == (state == "complete")
-        assert rows[["seed", "step"]].values.tolist() == [[s, n] for s in (0, 1) for n in steps]
+    assert set(table.query("phase == 'tune'")["trial"]) == set(range(9))
+    found = set()
+    for (phase, _, state), rows in table.groupby(["phase", "trial", "state"]):
+        seeds, steps = tuple(rows["seed"].unique()), tuple(rows["step"].unique())
+        assert rows[["seed", "step"]].values.tolist() == [[s, n] for s in seeds for n in steps]
+        found.add((phase, state, seeds, steps))
+    whole = (1000, 2000, 4000)
+    assert found - {("tune", "pruned", (0,), whole)} == {
+        ("tune", "pruned", (0,), (1000,)),
+        ("tune", "complete", (0, 1), whole),
+        ("confirm", "complete", (1000, 1001), whole),
+        ("test", "complete", (2000, 2001, 2002), whole),
+    }
 
 
-def test_the_best_is_the_feasible_complete_trial_with_the_most_return(result):
+def test_the_best_is_a_finalist_that_is_feasible_on_the_confirm_seeds(result):
     last = result.table().query("state == 'complete' and step == 4000")
-    means = last.groupby("trial")[["return", "cost"]].mean()
-    assert result.best.trial == means.query("cost <= 9")["return"].idxmax()
+    means = last.groupby(["phase", "trial"])[["return", "cost"]].mean()
+    assert set(means.loc["confirm"].index) == set(means.loc["tune"].query("cost <= 9").index)
+    assert means.loc[("confirm", result.best.trial), "cost"] <= 9
+    assert set(means.loc["test"].index) == {result.best.trial, -1}
+    assert result.best.cost == pytest.approx(means.loc[("test", result.best.trial), "cost"])
 
 
 def test_optuna_opens_the_trials_with_their_states_and_constraints(result, tmp_path):
@@ -65,8 +77,9 @@ def test_optuna_opens_the_trials_with_their_states_and_constraints(result, tmp_p
     study = optuna.load_study(study_name=None, storage=f"sqlite:///{tmp_path}/optuna.db")
     for theirs, ours in zip(study.trials, result.trials, strict=True):
         assert (theirs.state.name.lower(), theirs.params) == (ours.state, ours.params)
-        assert theirs.constraints == {"cost": ours.means([0, 1]).popitem()[1].metrics["cost"] - 9}
-    assert study.best_trial.number == result.best.trial
+        _, last = ours.means(ours.seeds_used([0, 1])).popitem()
+        assert theirs.constraints == {"cost": last.metrics["cost"] - 9}
+    assert study.best_trial.number == result.record.rules.winner(result.trials).number
 
 
 def test_mlflow_mirrors_the_record_and_is_rebuilt_from_it(result, tmp_path):
@@ -81,9 +94,12 @@ def test_mlflow_mirrors_the_record_and_is_rebuilt_from_it(result, tmp_path):
         parent = runs[SETTINGS["name"]]
         assert (count, parent.data.tags["best_trial"]) == (10, str(result.best.trial))
         assert float(parent.data.tags["best_return"]) == result.best.mean_return
+        assert runs[f"trial-{result.best.trial}"].data.metrics["test/cost"] == result.best.cost
+        assert parent.data.metrics["defaults/cost"] == result.summary()["defaults"]["cost"]["mean"]
         for trial in result.trials:
-            run, means = runs[f"trial-{trial.number}"], trial.means([0, 1])
-            feasible = trial.state == "complete" and means[4000].metrics["cost"] <= 9
+            run, means = runs[f"trial-{trial.number}"], trial.means(trial.seeds_used([0, 1]))
+            before_test = [own for own in result.evidence(trial.number) if own.phase != "test"]
+            feasible = max((fmean(own.values("cost")) for own in before_test), default=10) <= 9
             assert [run.data.tags[tag] for tag in ("feasible", "pruned", "best")] == [
                 json.dumps(flag)
                 for flag in (feasible, trial.state == "pruned", trial.number == result.best.trial)
@@ -97,16 +113,15 @@ def test_mlflow_mirrors_the_record_and_is_rebuilt_from_it(result, tmp_path):
             }
             steps = [m.step for m in client.get_metric_history(run.info.run_id, "train/lambda_i")]
             assert sorted(steps) == list(range(399, max(means), 399))
-            assert len(run.data.metrics) == 10
+            assert len(run.data.metrics) == 12 * max(1, len(result.evidence(trial.number)))
 
 
 def test_the_export_reproduces_its_trial(result, tmp_path):
     summary = result.export(tmp_path / "best")
     tuned = scores(result.rows(), trial=summary["trial"])
-    costs = [tuned[seed, 4000][2] for seed in (0, 1)]
-    low, high = stats.t.interval(0.95, 1, fmean(costs), stats.sem(costs))
-    assert summary["cost"] == pytest.approx({"mean": fmean(costs), "low": low, "high": high})
-    assert (summary["verdict"], summary["phase"]) == ("undecided", "tune")
+    costs = [tuned[seed, 4000][2] for seed in (2000, 2001, 2002)]
+    assert summary["cost"]["mean"] == pytest.approx(fmean(costs))
+    assert (summary["verdict"], summary["phase"]) == ("undecided", "test")
     assert summary["seeds_over_limit"] == sum(cost > 9 for cost in costs)
 
     seed, policy = summary["policy"]["seed"], load_policy(tmp_path / "best")
@@ -118,12 +133,29 @@ def test_the_export_reproduces_its_trial(result, tmp_path):
 
     # Without its earlier checkpoints, and so without the pauses at them.
     config = Study.from_file(tmp_path / "best" / "best.yaml", overrides=["checkpoints=[4000]"])
-    trained = scores(config.train(tmp_path / "again", seed=[0, 1]).rows(), phase="train")
-    assert trained == scores(result.rows(), trial=summary["trial"], step=4000)
+    trained = scores(config.train(tmp_path / "again", seed=[0, 2001]).rows(), phase="train")
+    assert trained == {(seed, 4000): tuned[seed, 4000] for seed in (0, 2001)}
 
 
-def test_an_export_replaces_only_its_own_files(result, tmp_path):
-    assert result.export(tmp_path / "own") == result.export(tmp_path / "own")
+def test_mlflow_runs_the_exported_policy_even_after_a_move(result, tmp_path):
+    result.export(tmp_path / "best")
+    moved = Result(shutil.copytree(result.record.folder.path, tmp_path / "moved"))
+    assert moved.export(tmp_path / "best") == result.summary()
+    client, runs, _ = mlflow_runs(moved.record.folder.path)
+    run = runs[f"trial-{result.best.trial}"].info
+    (model,) = client.search_logged_models([run.experiment_id])
+    assert (model.source_run_id, model.status) == (run.run_id, "READY")
+    assert model.artifact_location.startswith((tmp_path / "moved").as_uri())
+    seen = np.random.default_rng(0).normal(size=(50, 4))
+    expected = load_policy(tmp_path / "best").act(seen)
+    for uri, given in (
+        (model.artifact_location, seen),
+        (tmp_path / "best/policy", pd.DataFrame(seen)),
+    ):
+        np.testing.assert_array_equal(pyfunc.load_model(str(uri)).predict(given), expected)
+
+
+def test_an_export_replaces_no_other_files(result, tmp_path):
     (tmp_path / "best.yaml").write_text("mine")
     with pytest.raises(InputError, match="not from this study"):
         result.export(tmp_path)
@@ -134,7 +166,7 @@ def test_more_trials_extend_a_study_and_keep_what_it_has(result, tmp_path):
     folder = shutil.copytree(result.record.folder.path, tmp_path / "out")
     assert Study(SETTINGS | {"trials": 2}).run(folder).rows() == result.rows()
     extended = Study(SETTINGS | {"trials": 11, "resources": {}}).run(folder)
-    assert extended.rows()[: len(result.rows())] == result.rows()
+    assert all(row in extended.rows() for row in result.rows())
     assert len({json.dumps(trial.params) for trial in extended.trials}) == 11
     assert mlflow_runs(folder)[2] == 12
 
@@ -144,7 +176,7 @@ def test_more_trials_extend_a_study_and_keep_what_it_has(result, tmp_path):
     [
         ({"cost_limit": 10}, "cost_limit was 9.0 and is now 10.0"),
         ({"checkpoints": [1000, 4000]}, "checkpoints was"),
-        ({"seeds": {"tune": 3, "confirm": 0, "test": 0}}, "seeds.tune was"),
+        ({"seeds": SETTINGS["seeds"] | {"tune": 3}}, "seeds.tune was"),
         ({"env_config": {}}, "env_config.boundary was 0.1"),
         ({"eval_episodes": 5}, "eval_episodes was"),
         ({"params": SETTINGS["params"] | {"kd": 2}}, "params.kd was 0.3 and is now 2.0"),
@@ -173,8 +205,8 @@ def test_a_folder_that_is_not_free_is_left_alone(result, tmp_path):
 def test_a_stop_between_the_last_score_and_the_verdict_loses_nothing(result, tmp_path):
     folder = shutil.copytree(result.record.folder.path, tmp_path / "out")
     with sqlite3.connect(folder / "optuna.db") as db:
-        db.execute("UPDATE trials SET state = 'RUNNING' WHERE number = 0")
-    assert Result(folder).trials[0].state == "running"
+        db.execute("UPDATE trials SET state = 'RUNNING' WHERE number = ?", [result.best.trial])
+    assert Result(folder).trials[result.best.trial].state == "running"
     assert Study(SETTINGS).run(folder).rows() == result.rows()
 
 
@@ -219,7 +251,7 @@ def test_a_study_whose_first_trials_all_fail_stops_and_shows_why(tmp_path, how, 
         env="my_envs.py:Breaks",
         env_config={"how": how},
         trials=trials,
-        seeds={"tune": 1},
+        seeds=only_tune(1),
         checkpoints=[4000],
     )
     with pytest.raises(TightropeError, match=message) as raised:
@@ -235,17 +267,17 @@ def test_a_users_algorithm_runs_with_its_own_parameter_and_remote_runner(tmp_pat
         algorithm="capped.py:CappedPPO",
         cost_limit=1,
         trials=1,
-        seeds={"tune": 1},
+        seeds=only_tune(1),
         params={"lambda_cap": 0.25, "num_env_runners": 1},
     )
     shutil.copy(StudyFolder(__file__).path.parents[2] / "examples/custom/capped.py", tmp_path)
     result = Study.from_file(path).run(tmp_path / "out")
-    curve = result.record.details((0, 0), 4000)[1].curve
+    curve = result.record.curves("tune", 0)[0]
     assert {row["lambda"] for row in curve} == {0.25}
 
 
 def test_code_edited_during_a_study_stops_it_and_leaves_no_trace(tmp_path):
-    path = write_study(tmp_path, env="my_envs.py:Saved", trials=1, seeds={"tune": 1})
+    path = write_study(tmp_path, env="my_envs.py:Saved", trials=1, seeds=only_tune(1))
     source = tmp_path / "my_envs.py"
     original = source.read_text()
 

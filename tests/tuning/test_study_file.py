@@ -35,7 +35,7 @@ def plan_of(tmp_path, content, *overrides):
 def test_three_keys_are_enough_and_a_limit_selects_the_gains(tmp_path):
     plan = plan_of(tmp_path, MINIMAL + "cost_limit: 25")
     assert list(plan.space.searched) == ["kp", "ki", "kd", "set_point"]
-    assert (plan.file.name, plan.trials, plan.seeds) == ("my study é", 24, [0, 1, 2])
+    assert (plan.file.name, plan.trials, plan.seeds["tune"]) == ("my study é", 24, [0, 1, 2])
     assert "kp" not in plan_of(tmp_path, MINIMAL).space.searched
 
 
@@ -68,7 +68,7 @@ def test_an_id_that_only_this_process_knows_is_refused():
 def test_set_acts_as_if_written_in_the_file(tmp_path):
     text = MINIMAL + "cost_limit: 1\nparams: {kp: {low: 1, high: 2}}"
     plan = plan_of(tmp_path, text, "params.kp.high=1e1", "seeds.tune=[7, 9]", "params.ki=search")
-    assert (plan.space.searched["kp"].high, plan.seeds) == (10, [7, 9])
+    assert (plan.space.searched["kp"].high, plan.seeds["tune"]) == (10, [7, 9])
     assert plan.space.searched["ki"].log
 
 

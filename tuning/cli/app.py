@@ -4,6 +4,7 @@ import io
 import json
 import signal
 import sys
+import warnings
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +27,9 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key, such as params.lr=1e-3."),
+]
+Plots = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Also save each plot there, as PDF and SVG.")
 ]
 
 
@@ -62,28 +66,62 @@ def results(
     folder: Folder, form: Annotated[Format, typer.Option("--format")] = Format.TABLE
 ) -> None:
     """Print one row for each phase, trial, seed and checkpoint."""
-    from tightrope.tuning.cli.text import results_table
+    from tightrope.tuning.cli.text import results_csv, results_table
     from tightrope.tuning.results.result import Result
 
     result = Result(folder)
     if form is Format.JSON:
         print(json.dumps(result.rows(), indent=1))
     elif form is Format.CSV:
-        table = result.table()
-        table.assign(params=table["params"].map(json.dumps)).to_csv(sys.stdout, index=False)
+        print(results_csv(result), end="")
     else:
         print(results_table(result))
 
 
 @app.command()
 def export(
-    folder: Folder, out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write.")]
+    folder: Folder,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write.")],
+    trial: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Another config, such as one of the return–regret front."),
+    ] = None,
 ) -> None:
-    """Write the best feasible config, its summary and its policy."""
+    """Write the winning config, its summary and its policy, and log the policy to MLflow."""
     from tightrope.tuning.cli import summaries
     from tightrope.tuning.results.result import Result
 
-    summaries.show_export(Result(folder).export(out), out)
+    summaries.show_export(Result(folder).export(out, trial=trial), out)
+
+
+@app.command()
+def report(
+    folder: Folder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default report.html in DIR.")
+    ] = None,
+    plots: Plots = None,
+) -> None:
+    """Write a study's report as one HTML page, and log it to MLflow."""
+    from tightrope.tuning.results.result import Result
+
+    print(f"Wrote {Result(folder).report(out, plots=plots)}")
+
+
+@app.command()
+def compare(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR DIR…", help="Finished folders.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path(
+        "comparison.html"
+    ),
+    plots: Plots = None,
+) -> None:
+    """Set studies or fixed configs side by side, with intervals on their differences."""
+    from tightrope.tuning.cli import summaries
+    from tightrope.tuning.results import comparison
+
+    compared = comparison.compare(folders)
+    summaries.show_comparison(compared, compared.report(out, plots=plots))
 
 
 @app.command()
@@ -127,9 +165,9 @@ def ui(
 @app.command("list")
 def list_all() -> None:
     """List the built-in tasks, the algorithms and their parameters."""
-    from tightrope.tuning.cli import summaries
+    from tightrope.tuning.cli.catalogue import show_catalogue
 
-    summaries.show_catalogue()
+    show_catalogue()
 
 
 @app.command()
@@ -154,6 +192,7 @@ def main() -> None:
     """Run a command, with a message and an exit code in place of a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app()
     except TightropeError as error:

@@ -11,10 +11,11 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from tightrope.tuning.cli.text import headline, leaderboard
+from tightrope.tuning.search.ranking import Rules
 from tightrope.tuning.search.trials import State, Trial
 from tightrope.tuning.study import Watcher
 from tightrope.tuning.study_file.plan import Plan
-from tightrope.tuning.wording import assignments, counted, duration, short
+from tightrope.tuning.wording import assignments, counted, duration, short, trial_name
 
 if TYPE_CHECKING:
     from tightrope.tuning.search.progress import Progress
@@ -29,7 +30,7 @@ class LiveWatcher(Watcher):
     def __init__(self) -> None:
         self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._live = Live(console=self._console, transient=True, auto_refresh=False)
-        self._reported: set[int] | None = None
+        self._reported: set[tuple[str, int]] | None = None
         self._status_at = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -53,20 +54,27 @@ class LiveWatcher(Watcher):
         print(f"Warning: {message}.", file=sys.stderr)
 
     def progressed(self, progress: "Progress") -> None:
-        ended = [trial for trial in progress.trials if trial.state is not State.RUNNING]
+        standings = progress.standings
+        ended = {
+            (phase, trial.number): trial
+            for phase, trials in standings.trials.items()
+            for trial in trials.values()
+            if trial.state is not State.RUNNING
+        }
         if self._reported is None:
-            self._reported = {trial.number for trial in ended}
-            if ended:
-                self._console.print(f"Resuming after {counted(len(ended), 'finished trial')}.")
-        for trial in ended:
-            if trial.number not in self._reported:
-                self._reported.add(trial.number)
-                self._console.print(_outcome(trial, progress))
+            self._reported = set(ended)
+            if count := sum(phase == standings.first for phase, _ in ended):
+                self._console.print(f"Resuming after {counted(count, 'finished trial')}.")
+        for (phase, number), trial in ended.items():
+            if (phase, number) not in self._reported:
+                self._reported.add((phase, number))
+                where = "" if phase == standings.first else f"{phase}: "
+                self._console.print(where + _outcome(trial, standings.rules[phase]))
 
         if self._console.is_terminal:
             total = progress.steps_done + progress.steps_left
             bar = ProgressBar(total, progress.steps_done, width=60)
-            board = leaderboard(progress.trials, progress.rules)
+            board = leaderboard(standings.tried, standings.rules[standings.first])
             self._live.start()
             self._live.update(
                 Group(Text(), bar, Text(f"\n{_status(progress)}\n{board}")), refresh=True
@@ -93,19 +101,20 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
     else:
         lines.append(f"  scored on fresh samples at {steps} gradient steps")
     if plan.rungs:
-        lines.append(f"  may be pruned at {', '.join(f'{step:,}' for step in plan.rungs)} steps")
-    lines.append(
-        f"  budget: {counted(plan.trials, 'trial')} × {counted(len(plan.seeds), 'seed')} × "
-        f"{file.checkpoints[-1]:,} = {'at most ' if plan.rungs else ''}{plan.budget:,} steps, "
-        f"{counted(min(concurrent_runs, plan.trials * len(plan.seeds)), 'run')} at a time"
-    )
-    asked_for = (
-        seeds for phase, seeds in file.seeds if phase in file.seeds.model_fields_set - {"tune"}
-    )
-    if plan.phase == "tune" and any(asked_for):
+        places = " and ".join(f"{rung.step:,}" for rung in plan.rungs)
+        lines.append(f"  may be pruned on the first seed, at {places} steps")
+    runs = {phase: count * len(plan.seeds[phase]) for phase, count in plan.configs.items()}
+    for phase, count in plan.configs.items():
+        noun = {"confirm": "finalist", "test": "config"}.get(phase, "trial")
+        whole, spent = runs[phase] * file.checkpoints[-1], plan.budget[phase]
         lines.append(
-            "  confirm and test seeds are set aside, but this version does not train on them"
+            f"  {'budget' if phase == plan.phase else f'to {phase}'}: {counted(count, noun)} × "
+            f"{counted(len(plan.seeds[phase]), 'seed')} × {file.checkpoints[-1]:,} = {whole:,} "
+            "steps" + (f", of which pruning leaves {spent:,}" if spent < whole else "")
         )
+    lines.append(f"  {counted(min(concurrent_runs, max(runs.values())), 'run')} at a time")
+    if "test" in runs and plan.space.searched and plan.defaults is None:
+        lines.append("  the defaults do not fit this study's settings, so they are not tested")
     if plan.plays and not plan.env.offers_state:
         lines.append(
             "  the environment cannot save its state: an interrupted run restarts from step 0"
@@ -114,35 +123,40 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
 
 
 def _status(progress: "Progress") -> str:
-    states = progress.states
-    ended = len(progress.trials) - states[State.RUNNING]
+    standings, left = progress.standings, progress.seconds_left
+    ended = sum(trial.state is not State.RUNNING for trial in standings.tried)
+    stage = f"{ended} of {counted(progress.wanted, 'trial')} done"
+    if ended == progress.wanted and len(standings.rules) > 1:
+        stage = "testing" if standings.decided else "confirming the finalists"
     share = progress.steps_done / max(1, progress.steps_done + progress.steps_left)
-    left = progress.seconds_left
-    return (
-        f"{share:.0%}, {ended} of {counted(progress.wanted, 'trial')} done, "
-        f"{progress.steps_done:,} steps, "
-        + ("time left not known yet" if left is None else f"about {duration(left)} left")
+    return f"{share:.0%}, {stage}, {progress.steps_done:,} steps, " + (
+        "time left not known yet" if left is None else f"about {duration(left)} left"
     )
 
 
 def _leader(progress: "Progress") -> str:
-    for trial, mean in progress.rules.leaders(progress.trials):
-        title = "leader" if progress.rules.feasible(mean) else "closest to feasible"
-        scores = ", ".join(f"{k} {short(v)}" for k, v in headline(mean, progress.rules).items())
+    standings = progress.standings
+    rules = standings.rules[standings.first]
+    searching = len(standings.tried) < progress.wanted
+    for trial, mean in rules.leaders(standings.tried) if searching else ():
+        title = "leader" if rules.feasible(mean) else "closest to feasible"
+        scores = ", ".join(f"{k} {short(v)}" for k, v in headline(mean, rules).items())
         return f"; {title}: trial {trial.number}, {scores}"
     return ""
 
 
-def _outcome(trial: Trial, progress: "Progress") -> str:
+def _outcome(trial: Trial, rules: Rules) -> str:
     if trial.failure:
         outcome = f"failed on seed {trial.failure.seed}: {trial.failure.reason}"
     else:
-        step, mean = trial.means(progress.rules.seeds).popitem()
-        outcome = "complete"
-        if progress.rules.cost_limit is not None:
-            outcome = "feasible" if progress.rules.feasible(mean) else "over the limit"
+        seeds = trial.seeds_used(rules.seeds)
+        step, mean = trial.means(seeds).popitem()
+        broken = [name for name, over in rules.constraints(mean).items() if over > 0]
+        outcome = "feasible" if rules.bounds else "complete"
+        if broken:
+            outcome = "over the limit" if "cost" in broken else "too much regret"
         if trial.state is State.PRUNED:
-            outcome = f"pruned at {step:,}"
-        scores = (f"{k} {short(v):<7}" for k, v in headline(mean, progress.rules).items())
-        outcome = f"{outcome:<18} {' '.join(scores)}"
-    return f"trial {trial.number:<3} {outcome} {assignments(trial.params)}".rstrip()
+            outcome = f"pruned at {len(seeds)} × {step:,}"
+        scores = (f"{k} {short(v):<7}" for k, v in headline(mean, rules).items())
+        outcome = f"{outcome:<22} {' '.join(scores)}"
+    return f"{trial_name(trial.number):<9} {outcome} {assignments(trial.params)}".rstrip()

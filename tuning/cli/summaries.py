@@ -1,125 +1,93 @@
 """What the commands print when they finish."""
 
 import shlex
-from collections.abc import Iterable
-from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from tightrope.tuning.cli.text import aligned, headline, leaderboard, results_table
-from tightrope.tuning.errors import NothingFeasibleError
+from tightrope.tuning.cli.text import aligned, leaderboard, results_table
+from tightrope.tuning.results import statements
+from tightrope.tuning.results.tables import finalists_table, phases_table, scores_table
 from tightrope.tuning.search.trials import State
-from tightrope.tuning.wording import assignments, counted, short
+from tightrope.tuning.wording import assignments, counted
 
 if TYPE_CHECKING:
+    from tightrope.tuning.results.comparison import Comparison
     from tightrope.tuning.results.result import Result
-
-CHOSEN_ON_THESE = "These seeds chose the config, so expect less on new ones."
 
 
 def show_study(result: "Result", out: Path) -> None:
-    rules, states = result.record.rules, [trial.state for trial in result.trials]
+    from tightrope.tuning.results.refusals import why_no_winner
+    from tightrope.tuning.results.summary import finalists, summarise
+
+    record, standings = result.record, result.standings
+    rules, states = record.rules, [trial.state for trial in result.trials]
     ended = ", ".join(f"{states.count(state)} {state}" for state in State if state in states)
     print(f"\n{counted(len(states), 'trial')}: {ended}.")
-    print(
-        f"Means over {counted(len(rules.seeds), 'tune seed')} at {rules.checkpoints[-1]:,} steps:"
-    )
-    print(leaderboard(result.trials, rules))
-    _show_baselines(result)
+    if record.space.searched:
+        seeds = counted(len(rules.seeds), "tune seed")
+        print(f"Means over {seeds} at {rules.checkpoints[-1]:,} steps:")
+        print(leaderboard(result.trials, rules))
+        if len(result.front) > 1:
+            print(f"The return–regret front: trials {', '.join(map(str, result.front))}")
+        if listed := finalists(record, standings):
+            print(f"\nOn the confirm seeds:\n{aligned(*finalists_table(listed, rules.objective))}")
+    if result.subject is not None:
+        print()
+        _show_summary(summarise(record, standings, result.subject))
     folder = shlex.quote(str(out))
-    try:
-        print(f"\nBest: trial {result.best.trial}. {CHOSEN_ON_THESE if len(states) > 1 else ''}")
-        print(f"Export it:  tightrope export {folder} --out {shlex.quote(str(out / 'best'))}")
-    except NothingFeasibleError as error:
-        print(f"\nNote: {error}.")
+    if standings.winner is None:
+        print(f"\nNote: {why_no_winner(standings, record.space.fixed)}.")
+    else:
+        print(f"\nExport it:  tightrope export {folder} --out {shlex.quote(str(out / 'best'))}")
+    print(f"Write the report:  tightrope report {folder}")
     print(f"Browse the trials:  tightrope ui {folder}")
 
 
 def show_training(result: "Result") -> None:
-    from tightrope.tuning.results.intervals import mean_interval
-
     print(f"\n{results_table(result)}")
-    rules = result.record.rules
-    scores = list(result.trials[0].scores[rules.checkpoints[-1]].values())
-    if len(scores) > 1:
-        names = headline(scores[0], rules)
-        means = {name: mean_interval([own.metrics[name] for own in scores]) for name in names}
-        print(f"\nOver {len(scores)} seeds at the last checkpoint: {_intervals(means, names)}")
-    _show_baselines(result)
+    (trained,) = result.evidence(0)
+    if len(trained.rules.seeds) > 1:
+        numbers = trained.as_data()
+        rows = {statements.seeds_of(numbers): numbers}
+        print("\nAt the last checkpoint, with 95% intervals:")
+        print(aligned(*scores_table("over", rows, trained.rules.objective)))
+    for line in statements.baselines(trained.baselines()):
+        print(line)
 
 
-def show_export(summary: dict[str, Any], out: Path) -> None:
-    searched = {name: summary["params"][name] for name in summary["searched"]}
-    policy, limit = summary["policy"], summary["conditions"]["cost_limit"]
-    seeds = counted(len(summary["seeds"]), f"{summary['phase']} seed")
-    if policy["episodes"]:
-        names = ["return", "cost"]
-        exported = (
-            f"Policy of seed {policy['seed']}, on {counted(policy['episodes'], 'fresh episode')}"
-        )
-    else:
-        names = list(dict.fromkeys([summary["objective"], "flow_accuracy", "flow_recall"]))
-        exported = f"Flow of seed {policy['seed']}, on fresh samples"
-    print(f"Trial {summary['trial']}: {assignments(searched) or 'nothing was searched'}")
-    print(f"  on {seeds}: {_intervals(summary, names)}")
-    for name, interval in summary["baselines"].items():
-        print(f'  "{name}" on the same episodes: return {_interval(interval)}')
-    if limit is not None:
-        print(f"  seeds over the limit of {limit:g}: {summary['seeds_over_limit']}")
-    if searched:
-        print(f"  {CHOSEN_ON_THESE}")
-    print(f"{exported}: {_intervals(policy, names)}")
-    if limit is not None and policy["cost"]["mean"] > limit:
-        print("  On those episodes this policy is over the limit.")
-    if summary["trials"]["running"]:
-        print("The study is not finished, so a better config may still come.")
+def show_export(summary: statements.Summary, out: Path) -> None:
+    _show_summary(summary)
+    print(statements.exported(summary))
     print(f"Wrote best.yaml, summary.json and policy/ to {out}")
-    if not policy["episodes"]:
+    if summary["policy"]["episodes"]:
+        print(f"mlflow.pyfunc.load_model({str(out / 'policy')!r}) runs the policy too.")
+    else:
         print("A flowpg_ddpg study uses this flow if its `flow` key names that folder.")
 
 
-def show_catalogue() -> None:
-    from tightrope.algorithms.registry import ALGORITHMS
-    from tightrope.envs import TASKS
-    from tightrope.envs.constraints.building import CONSTRAINTS
-    from tightrope.tuning.study_file.template import ParamRow, param_rows
-
-    print(aligned(["Task", ""], ([name, task.about] for name, task in TASKS.items())))
-    print("Any Gymnasium id works too, and so does your own file, as my_env.py:make_env.\n")
-    sets = (
-        [name, ", ".join(signature(own).parameters), own.__doc__]
-        for name, own in CONSTRAINTS.items()
-    )
-    print(aligned(["Action constraint", "Keys", ""], sets))
-    listed: dict[str, set[ParamRow]] = {}
-    for name, algorithm in ALGORITHMS.items():
-        print(f"\n{name}: {algorithm.about}")
-        rows = list(param_rows(algorithm.params))
-        whole = set(rows)
-        for other, shared in listed.items():
-            if shared <= set(rows):
-                print(f"  All the parameters of {other}.")
-                rows = [row for row in rows if row not in shared]
-        listed[name] = whole
-        for row in rows:
-            notes = [
-                f"default {row.default}",
-                row.bounds,
-                row.search_range and f"search {row.search_range}",
-            ]
-            print(f"  {row.name:<24}{row.help}\n{'':<26}{'; '.join(filter(None, notes))}")
+def show_comparison(comparison: "Comparison", page: Path) -> None:
+    if reported := list(comparison.reported.values()):
+        seeds, last = reported[0].rules.seeds, reported[0].rules.checkpoints[-1]
+        print(f"Over {counted(len(seeds), 'seed')} at {last:,} steps, with 95% intervals:")
+        print(aligned(*comparison.scores_table()))
+        if len(reported) > 1:
+            print(f"\n{aligned(*comparison.gaps_table(last))}")
+    for caution in comparison.cautions():
+        print(f"Note: {caution}")
+    print(f"Wrote {page}")
 
 
-def _show_baselines(result: "Result") -> None:
-    for name, mean in result.baselines.items():
-        print(f'On the same episodes, "{name}" has a return of {short(mean)}.')
-
-
-def _intervals(intervals: dict[str, Any], names: Iterable[str]) -> str:
-    return ", ".join(f"{name} {_interval(intervals[name])}" for name in names)
-
-
-def _interval(interval: dict[str, float | None]) -> str:
-    if interval["low"] is None:
-        return short(interval["mean"])
-    return f"{short(interval['mean'])} (95%: {short(interval['low'])} to {short(interval['high'])})"
+def _show_summary(summary: statements.Summary) -> None:
+    searched = {name: summary["params"][name] for name in summary["searched"]}
+    title = "Winner: trial" if summary["trial"] == summary["winner"] and searched else "Trial"
+    print(f"{title} {summary['trial']}, {assignments(searched) or 'with nothing searched'}")
+    print(f"Means at {summary['step']:,} steps, with 95% intervals:")
+    print(aligned(*phases_table(summary)))
+    lines = [
+        statements.drop(summary),
+        statements.against_defaults(summary),
+        *statements.baselines(summary["baselines"]),
+        f"Verdict: {summary['verdict']}. {statements.grounds(summary)}",
+        *(f"Note: {caution}" for caution in statements.cautions(summary)),
+    ]
+    print("\n".join(filter(None, lines)))

@@ -15,8 +15,10 @@ from filelock import FileLock, Timeout
 
 from tightrope.algorithms.folders import write_atomically
 from tightrope.tuning.errors import InputError
+from tightrope.tuning.record.conditions import differences
+from tightrope.tuning.search.trials import DEFAULTS
 
-FORMAT = 1
+FORMAT = 2
 RUN_LOCK = ".run.lock"
 LIBRARIES = ("tightrope", "ray", "torch", "numpy", "gymnasium", "mujoco", "optuna", "mlflow")
 
@@ -34,15 +36,18 @@ class StudyFolder:
         self.policies = self.path / "policies"
         self.flows = self.path / "flows"
         self.mlflow_artifacts = self.path / "mlflow-artifacts"
+        #: The summary of each export, whose policy MLflow holds as a model.
+        self.mlflow_exports = self.path / "mlflow-exports"
+        self.report = self.path / "report.html"
         self.saved_runs = self.path / "saved-runs"
 
     def policy(self, trial: int, seed: int) -> Path:
         """A run's policy at the last checkpoint."""
-        return self.policies / f"trial-{trial}" / f"seed-{seed}"
+        return self.policies / _name(trial) / f"seed-{seed}"
 
     def saved_run(self, trial: int, seed: int) -> Path:
         """An unfinished run's state. Losing it costs time, never a result."""
-        return self.saved_runs / f"trial-{trial}" / f"seed-{seed}.pickle"
+        return self.saved_runs / _name(trial) / f"seed-{seed}.pickle"
 
     def manifest(self) -> dict[str, Any]:
         """What the study is. Raises unless this is a study folder that can be read."""
@@ -69,7 +74,7 @@ class StudyFolder:
         """Raise unless the folder is free, or holds the study that `identity` describes."""
         if self.manifest_file.exists():
             stored = self.manifest()
-            for field, was, now in _differences({k: stored[k] for k in identity}, identity):
+            for field, was, now in differences({k: stored[k] for k in identity}, identity):
                 change = "has changed" if field.endswith(" code") else f"was {was} and is now {now}"
                 raise InputError(
                     f"{self.path} holds a different study: {field} {change}. Restore it to "
@@ -95,11 +100,17 @@ class StudyFolder:
         with lock:
             self.check_usable(identity)
             first = self.manifest() if self.manifest_file.exists() else _new_manifest(details)
-            manifest = first | identity | details | {"name": first["name"]}
+            manifest = first | identity | details
+            sizes = {*first.get("sizes", ()), first["trials"], manifest["trials"]}
+            manifest.update(name=first["name"], format=FORMAT, sizes=sorted(sizes))
             if _versions() not in manifest["versions"]:
                 manifest["versions"].append(_versions())
             write_atomically(self.manifest_file, json.dumps(manifest, indent=2).encode())
             yield
+
+
+def _name(trial: int) -> str:
+    return "defaults" if trial == DEFAULTS else f"trial-{trial}"
 
 
 def _new_manifest(details: dict[str, Any]) -> dict[str, Any]:
@@ -107,6 +118,7 @@ def _new_manifest(details: dict[str, Any]) -> dict[str, Any]:
         "format": FORMAT,
         "id": uuid.uuid4().hex,
         "name": details["name"],
+        "trials": details["trials"],
         "created": time.time(),
         "versions": [],
     }
@@ -114,16 +126,3 @@ def _new_manifest(details: dict[str, Any]) -> dict[str, Any]:
 
 def _versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-
-
-def _differences(
-    stored: dict[str, Any], current: dict[str, Any], path: str = ""
-) -> Iterator[tuple[str, str, str]]:
-    """Each field that differs, with its two values."""
-    for key in current | stored:
-        was, now = stored.get(key), current.get(key)
-        if isinstance(was, dict) and isinstance(now, dict):
-            grouping = not path and key in ("conditions", "method")
-            yield from _differences(was, now, "" if grouping else f"{path}{key}.")
-        elif was != now or (key in stored) != (key in current):
-            yield f"{path}{key}", json.dumps(was), json.dumps(now)

@@ -6,14 +6,15 @@ from tightrope.tuning.study_file.plan import Plan, recipe_of
 
 
 def baseline_returns(plan: Plan) -> dict[str, list[float]]:
-    """By name, the mean return on each seed's evaluation episodes."""
+    """By name, the mean return on each seed's evaluation episodes, phase after phase."""
     file = plan.file
     rules = TASKS[file.env].baselines if plan.plays and file.env in TASKS else {}
     batch, episodes = recipe_of(file).batch, file.eval_episodes
     return {
         name: [
             float(evaluate(rule, batch, seed=seed, episodes=episodes).returns.mean())
-            for seed in plan.seeds
+            for seeds in plan.seeds.values()
+            for seed in seeds
         ]
         for name, rule in rules.items()
     }

@@ -10,8 +10,16 @@ from tightrope.tuning.record.record import Record
 from tightrope.tuning.running.on_tune import JobSearcher, run_on_tune
 from tightrope.tuning.search.coordinator import Coordinator
 from tightrope.tuning.search.progress import Progress
-from tightrope.tuning.search.proposals import propose
+from tightrope.tuning.search.searcher import Searcher
 from tightrope.tuning.study_file.plan import Plan
+
+
+def coordinator_for(plan: Plan, record: Record) -> Coordinator:
+    """The search as the record leaves it, ready to go on."""
+    record.create_tables()
+    sizes = record.manifest["sizes"]
+    searcher = Searcher(plan.space, plan.file.search, record.rules, plan.trials, plan.rungs, sizes)
+    return Coordinator(record.standings(), searcher=searcher, defaults=plan.defaults, ledger=record)
 
 
 def drive(
@@ -19,24 +27,16 @@ def drive(
 ) -> None:
     """Run every trial that is missing, `slots` runs at a time. Raises if all of them fail."""
     record = Record(folder.path)
-    record.create_tables()
-    coordinator = Coordinator(
-        record.trials(),
-        wanted=plan.trials,
-        rules=record.rules,
-        rungs=plan.rungs,
-        can_pause=plan.can_pause,
-        propose=lambda trials: propose(plan.space, plan.file.search, trials, record.rules),
-        ledger=record,
-    )
+    coordinator = coordinator_for(plan, record)
     if not coordinator.finished:
         with local_ray():
             run_on_tune(plan, JobSearcher(plan, record, coordinator, slots, on_progress))
     if not coordinator.finished:
         raise TightropeError("Ray Tune stopped before the study's end. Run it again to resume")
 
-    failures = {trial.number: trial.failure for trial in coordinator.trials if trial.failure}
-    if coordinator.gave_up or len(failures) == len(coordinator.trials):
+    tried = coordinator.standings.tried
+    failures = {trial.number: trial.failure for trial in tried if trial.failure}
+    if coordinator.gave_up or len(failures) == len(tried):
         number, failure = next(iter(failures.items()))
         which = f"the first {len(failures)} trials all" if len(failures) > 1 else "training"
         raise TightropeError(

@@ -20,9 +20,9 @@ from tightrope.tuning.running.assignment import Assignment
 from tightrope.tuning.running.resources import bundles
 from tightrope.tuning.running.run import Report
 from tightrope.tuning.running.worker import Broken, Worker
-from tightrope.tuning.search.coordinator import Coordinator, Job
+from tightrope.tuning.search.coordinator import Coordinator
 from tightrope.tuning.search.progress import Progress, ProgressMeter
-from tightrope.tuning.search.trials import State
+from tightrope.tuning.search.trials import Job, State
 from tightrope.tuning.study_file.plan import Plan
 
 #: A run whose process dies this many times without reaching a checkpoint fails its trial.
@@ -98,9 +98,10 @@ class JobSearcher(Searcher):
                 reason = f"its process died {MAX_DEATHS} times (a crash, or too little memory)"
                 self._coordinator.fail(job, reason)
                 self._on_progress(self._meter.read())
-        ended = self._coordinator.trials[job.trial].state is not State.RUNNING
+        ended = self._coordinator.trial(job).state is not State.RUNNING
         if ended and all(other.trial != job.trial for other in self._jobs.values()):
-            shutil.rmtree(self._record.folder.saved_run(*job).parent, ignore_errors=True)
+            saved = self._record.folder.saved_run(job.trial, job.seed)
+            shutil.rmtree(saved.parent, ignore_errors=True)
 
     def save(self, checkpoint_path: str) -> None:
         """Nothing: the search is rebuilt from the study folder."""
@@ -117,11 +118,11 @@ class JobSearcher(Searcher):
             code=plan.code,
             plays=plan.plays,
             horizon=plan.env.horizon,
-            params=plan.space.fixed | self._coordinator.trials[job.trial].params,
+            params=plan.space.fixed | self._coordinator.trial(job).params,
             seed=job.seed,
             scored=len(self._coordinator.scored(job)),
-            state_file=folder.saved_run(*job) if plan.can_pause else None,
-            policy_folder=folder.policy(*job),
+            state_file=folder.saved_run(job.trial, job.seed) if plan.can_pause else None,
+            policy_folder=folder.policy(job.trial, job.seed),
             flow_cache=folder.flows,
         )
 

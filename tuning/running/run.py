@@ -60,7 +60,7 @@ class Run:
         episodes = trainee.evaluate(held_out=False)
         held_out = trainee.evaluate(held_out=True) if last else None
         means = {name: float(np.mean(values)) for name, values in episodes.items()}
-        score = Score(means | trainee.totals(), trainee.steps_trained)
+        score = Score(means | trainee.totals(self._curve), trainee.steps_trained)
         self._save(last=last)
         previous = checkpoints[self._scored - 1] if self._scored else 0
         curve = [row for row in self._curve if row["step"] > previous]

@@ -16,6 +16,7 @@ from tightrope.algorithms.policy.files import save_policy
 from tightrope.algorithms.registry import algorithm_class
 from tightrope.envs import user_code
 from tightrope.tuning.running.assignment import Assignment
+from tightrope.tuning.search.recent import recent_scores
 from tightrope.tuning.study_file.plan import recipe_of
 
 #: A flow alone takes this many gradient steps between looks at the clock.
@@ -38,8 +39,8 @@ class Trainee(Protocol):
     def evaluate(self, *, held_out: bool) -> dict[str, list[float]]:
         """Each score on each of the seed's episodes."""
 
-    def totals(self) -> dict[str, float | None]:
-        """The scores that are no mean over episodes."""
+    def totals(self, curve: list[dict[str, Any]]) -> dict[str, float | None]:
+        """The scores that are no mean over evaluation episodes, given the curve so far."""
 
     def save(self, folder: Path) -> None:
         """Write what an export holds."""
@@ -68,12 +69,13 @@ class PolicyTrainee:
         scores = self.trainer.play(held_out=held_out).scores()
         return {name: values.tolist() for name, values in scores.items()}
 
-    def totals(self) -> dict[str, float | None]:
+    def totals(self, curve: list[dict[str, Any]]) -> dict[str, float | None]:
         algorithm = self.trainer
         if (flow := algorithm.policy().flow) and not self._flow_scores:
             self._flow_scores = Exam.of(flow.constraint, self._params.flow_seed).scores(flow)
         trained = {f"train_{name}": total for name, total in algorithm.violations.items()}
-        return {"cost_regret": algorithm.cost_regret, **trained, **self._flow_scores}
+        recent = recent_scores(curve) if self._params.scored_as_trained else {}
+        return {"cost_regret": algorithm.cost_regret, **recent, **trained, **self._flow_scores}
 
     def save(self, folder: Path) -> None:
         policy = self.trainer.policy()
@@ -114,7 +116,7 @@ class FlowTrainee:
         scores = self._exam(held_out=held_out).scores(self.trainer.flow)
         return {name: [value] for name, value in scores.items()}
 
-    def totals(self) -> dict[str, float | None]:
+    def totals(self, curve: list[dict[str, Any]]) -> dict[str, float | None]:
         return {}
 
     def save(self, folder: Path) -> None:

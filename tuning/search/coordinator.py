@@ -1,136 +1,146 @@
-"""Hands out runs, takes in their scores, and decides how each trial ends."""
+"""Takes a study through its phases: search, confirm the finalists, choose, and test."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
-from tightrope.tuning.search.pruning import PROTECTED_TRIALS, should_prune
-from tightrope.tuning.search.ranking import Rules
-from tightrope.tuning.search.trials import Failure, Score, State, Trial
+from tightrope.tuning.search.choice import choose, next_finalists
+from tightrope.tuning.search.phase import Ledger, Phase
+from tightrope.tuning.search.searcher import Searcher
+from tightrope.tuning.search.standings import Choice, Standings
+from tightrope.tuning.search.trials import DEFAULTS, Job, Score, State, Trial
 
-#: A study gives up when this many trials fail before any gets through.
+#: A study gives up when this many trials fail before any gets through to a rung or its end.
 FAILURES_TO_GIVE_UP = 5
 
 
-class Job(NamedTuple):
-    """The unit of work: one config on one seed."""
-
-    trial: int
-    seed: int
-
-
-class Ledger(Protocol):
-    """Where trials are stored as they start and end."""
-
-    def add_trial(self, trial: Trial) -> None: ...
-
-    def end_trial(self, trial: Trial) -> None: ...
-
-
 class Coordinator:
-    """Continues from any `trials`, so a new study and a resumed one are the same case.
-
-    At a rung, a trial is judged once all its seeds are there. If runs can pause, those that
-    arrive first give up their worker until then.
-    """
+    """Continues from any `standings`, so a new study and a resumed one are the same case."""
 
     def __init__(
         self,
-        trials: list[Trial],
+        standings: Standings,
         *,
-        wanted: int,
-        rules: Rules,
-        rungs: Sequence[int],
-        can_pause: bool,
-        propose: Callable[[Sequence[Trial]], dict[str, Any]],
+        searcher: Searcher,
+        defaults: dict[str, Any] | None,
         ledger: Ledger,
     ) -> None:
-        self.trials = trials
-        self.wanted = max(wanted, len(trials))
-        self.rules = rules
+        self.standings = standings
+        self.wanted = max(searcher.trials, len(standings.tried))
+        self.finalists = searcher.settings.finalists
+        self.phases = {
+            name: Phase(
+                name,
+                standings.trials[name],
+                rules,
+                ledger,
+                searcher if name == standings.first else None,
+            )
+            for name, rules in standings.rules.items()
+        }
+        self.search = self.phases[standings.first]
+        #: The searched parameters at their defaults, if that config is to be tested.
+        self.defaults = defaults
         self.active: set[Job] = set()
-        self._rungs = rungs
-        self._can_pause = can_pause
-        self._propose = propose
+        self._propose = searcher.propose
         self._ledger = ledger
-        self._failures = 0
-        self._open = [trial for trial in trials if trial.state is State.RUNNING]
-        for trial in list(self._open):
-            # A stop may have come between storing the last score and acting on it. At a rung the
-            # trial goes on, since it may already have been judged fit to.
-            if trial.mean(rules.checkpoints[-1], rules.seeds):
-                self._end(trial, State.COMPLETE)
+        self._failed_before = self._failures()
+        self._advance()
 
     @property
     def gave_up(self) -> bool:
         """Whether the first trials all failed."""
-        got_through = (trial.state in (State.COMPLETE, State.PRUNED) for trial in self.trials)
-        return self._failures >= FAILURES_TO_GIVE_UP and not any(got_through)
+        search, trials = self.search, self.search.trials.values()
+        if any(not own.failure and search.ladder[0].reached(own, search.rules) for own in trials):
+            return False
+        return self._failures() - self._failed_before >= FAILURES_TO_GIVE_UP
+
+    @property
+    def chosen(self) -> bool:
+        """Whether the search is over and its winner settled."""
+        return self._searched and self.standings.decided
 
     @property
     def finished(self) -> bool:
-        return self.gave_up or (not self._open and len(self.trials) >= self.wanted)
+        return self.gave_up or (self.chosen and not any(own.open for own in self.phases.values()))
 
     def next_job(self) -> Job | None:
         """A run that can go on now. Open trials come before a new one."""
         if self.gave_up:
             return None
-        jobs = (Job(trial.number, seed) for trial in self._open for seed in self.rules.seeds)
-        job = next((job for job in jobs if job not in self.active and self.may_go_on(job)), None)
-        if job is None and len(self.trials) < self.wanted:
-            trial = Trial(len(self.trials), self._propose(self.trials))
-            self._ledger.add_trial(trial)
-            self.trials.append(trial)
-            self._open.append(trial)
-            job = Job(trial.number, self.rules.seeds[0])
+        job = self._free_job(self.search)
+        if job is None and len(self.search.trials) < self.wanted:
+            self.search.add(Trial(len(self.search.trials), self._propose(self.standings.tried)))
+        if job is None:
+            job = next(filter(None, map(self._free_job, self.phases.values())), None)
+        if job is None and self._test_the_defaults():
+            # No choice depends on them, so they fill the workers that a phase's end leaves idle.
+            job = self._free_job(self.phases["test"])
         if job is not None:
             self.active.add(job)
         return job
 
+    def trial(self, job: Job) -> Trial:
+        return self.phases[job.phase].trials[job.trial]
+
     def scored(self, job: Job) -> list[int]:
-        """The checkpoints at which the run has a score."""
-        scores = self.trials[job.trial].scores
-        return [step for step in self.rules.checkpoints if job.seed in scores.get(step, ())]
+        return self.phases[job.phase].scored(job)
 
     def may_go_on(self, job: Job) -> bool:
-        """Whether the run has a checkpoint left, and no decision to wait for."""
-        trial, scored = self.trials[job.trial], self.scored(job)
-        if trial.state is not State.RUNNING or self.gave_up:
-            return False
-        if len(scored) == len(self.rules.checkpoints):
-            return False
-        waits = self._can_pause and scored and self._is_rung(trial, scored[-1])
-        return not waits or trial.mean(scored[-1], self.rules.seeds) is not None
+        return self.phases[job.phase].may_go_on(job) and not self.gave_up
 
     def report(self, job: Job, step: int, score: Score) -> None:
-        """Take in a score that is already stored."""
-        trial = self.trials[job.trial]
-        trial.scores.setdefault(step, {})[job.seed] = score
-        if trial.state is State.RUNNING and trial.mean(step, self.rules.seeds):
-            self._judge(trial, step)
+        self.phases[job.phase].report(job, step, score)
+        self._advance()
 
     def fail(self, job: Job, reason: str, traceback: str = "") -> None:
-        """One failed seed fails its trial."""
-        trial = self.trials[job.trial]
-        if trial.state is State.RUNNING:
-            step = self.rules.checkpoints[len(self.scored(job))]
-            trial.failure = Failure(job.seed, step, reason, traceback)
-            self._failures += 1
-            self._end(trial, State.FAILED)
+        self.phases[job.phase].fail(job, reason, traceback)
+        self._advance()
 
     def release(self, job: Job) -> None:
         """The run has left its worker."""
         self.active.discard(job)
 
-    def _is_rung(self, trial: Trial, step: int) -> bool:
-        return step in self._rungs and trial.number >= PROTECTED_TRIALS
+    @property
+    def _searched(self) -> bool:
+        return len(self.search.trials) >= self.wanted and not self.search.open
 
-    def _judge(self, trial: Trial, step: int) -> None:
-        if step == self.rules.checkpoints[-1]:
-            self._end(trial, State.COMPLETE)
-        elif self._is_rung(trial, step) and should_prune(trial, step, self.trials, self.rules):
-            self._end(trial, State.PRUNED)
+    def _failures(self) -> int:
+        return sum(trial.state is State.FAILED for trial in self.search.trials.values())
 
-    def _end(self, trial: Trial, state: State) -> None:
-        trial.state = state
-        self._ledger.end_trial(trial)
-        self._open.remove(trial)
+    def _free_job(self, phase: Phase) -> Job | None:
+        return next((job for job in phase.jobs() if job not in self.active), None)
+
+    def _advance(self) -> None:
+        """Start what follows the search, as soon as it is due."""
+        search, confirm = self.search, self.phases.get("confirm")
+        if not self._searched or self.standings.decided or (confirm and confirm.open):
+            return
+        tried = self.standings.tried
+        winner = search.rules.winner(tried)
+        if confirm:
+            due = next_finalists(tried, search.rules, confirm.trials, confirm.rules, self.finalists)
+            for trial in due:
+                confirm.add(Trial(trial.number, trial.params))
+            if due:
+                return
+            winner = choose(confirm.trials.values(), confirm.rules)
+        # With nothing searched there is nothing to choose, so an unsafe config gets its verdict.
+        fixed = not tried[0].params and tried[0].state is State.COMPLETE
+        if tested := winner or (tried[0] if fixed else None):
+            self._test(tested.number, tested.params)
+        self._test_the_defaults()
+        choice = Choice(len(tried), winner.number if winner else None)
+        self._ledger.add_choice(choice)
+        self.standings.choices.append(choice)
+
+    def _test_the_defaults(self) -> bool:
+        """They are tested once there is a feasible config to set beside them."""
+        if self.defaults is None or DEFAULTS in self.standings.trials.get("test", [DEFAULTS]):
+            return False
+        due = self.search.rules.winner(self.standings.tried) is not None
+        if due:
+            self._test(DEFAULTS, self.defaults)
+        return due
+
+    def _test(self, number: int, params: dict[str, Any]) -> None:
+        if (test := self.phases.get("test")) and number not in test.trials:
+            test.add(Trial(number, params))

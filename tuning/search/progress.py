@@ -3,29 +3,23 @@
 import time
 from collections import Counter
 from dataclasses import dataclass
-from statistics import fmean
 
-from tightrope.tuning.search.coordinator import Coordinator, Job
-from tightrope.tuning.search.pruning import PROTECTED_TRIALS
-from tightrope.tuning.search.ranking import Rules
-from tightrope.tuning.search.trials import State, Trial
+from tightrope.tuning.search.coordinator import Coordinator
+from tightrope.tuning.search.phase import Phase
+from tightrope.tuning.search.standings import Standings
+from tightrope.tuning.search.trials import DEFAULTS, Job
 
 
 @dataclass(frozen=True)
 class Progress:
     """A view of a running study."""
 
-    trials: list[Trial]
+    standings: Standings
     wanted: int
-    rules: Rules
     steps_done: int
-    #: An estimate, since it depends on what will be pruned.
+    #: An estimate, since trials may fail, and the first finalists may not hold up.
     steps_left: int
     seconds_left: float | None
-
-    @property
-    def states(self) -> Counter[State]:
-        return Counter(trial.state for trial in self.trials)
 
 
 class ProgressMeter:
@@ -33,31 +27,55 @@ class ProgressMeter:
 
     def __init__(self, coordinator: Coordinator) -> None:
         self._coordinator = coordinator
-        self._steps: dict[Job, int] = {
-            Job(trial.number, seed): step
-            for trial in coordinator.trials
-            for step, by_seed in sorted(trial.scores.items())
-            for seed in by_seed
-        }
+        self._steps: dict[Job, int] = {}
+        #: By phase, then by trial.
+        self._spent: dict[str, Counter[int]] = {name: Counter() for name in coordinator.phases}
+        for name, phase in coordinator.phases.items():
+            for trial in phase.trials.values():
+                for step, by_seed in trial.scores.items():
+                    for seed in by_seed:
+                        self._count(Job(name, trial.number, seed), step)
         #: The time and total steps at the first report, which leaves start-up out of the rate.
         self._origin: tuple[float, int] | None = None
 
     def note(self, job: Job, steps: int) -> None:
-        self._steps[job] = max(steps, self._steps.get(job, 0))
-        self._origin = self._origin or (time.monotonic(), sum(self._steps.values()))
+        self._count(job, steps)
+        self._origin = self._origin or (time.monotonic(), self._done())
 
     def read(self) -> Progress:
-        trials, rules = self._coordinator.trials, self._coordinator.rules
-        full = len(rules.seeds) * rules.checkpoints[-1]
-        spent = [sum(self._steps.get(Job(t.number, s), 0) for s in rules.seeds) for t in trials]
-        ended = [own for t, own in zip(trials, spent, strict=True) if t.state is not State.RUNNING]
-        # One imagined full trial keeps the first pruned ones from setting the estimate alone.
-        typical = fmean([full, *ended[PROTECTED_TRIALS:]])
-        left = typical * (self._coordinator.wanted - len(trials))
-        left += sum(
-            full - own for t, own in zip(trials, spent, strict=True) if t.state is State.RUNNING
-        )
-        done, seconds = sum(spent), None
+        coordinator, done, seconds = self._coordinator, self._done(), None
+        left = sum(map(self._left, coordinator.phases.values()))
         if self._origin and done > self._origin[1] and time.monotonic() > self._origin[0] + 3:
             seconds = left * (time.monotonic() - self._origin[0]) / (done - self._origin[1])
-        return Progress(trials, self._coordinator.wanted, rules, done, round(left), seconds)
+        return Progress(coordinator.standings, coordinator.wanted, done, left, seconds)
+
+    def _count(self, job: Job, steps: int) -> None:
+        gained = max(0, steps - self._steps.get(job, 0))
+        self._steps[job] = self._steps.get(job, 0) + gained
+        self._spent[job.phase][job.trial] += gained
+
+    def _done(self) -> int:
+        return sum(spent.total() for spent in self._spent.values())
+
+    def _search_left(self, phase: Phase) -> int:
+        """What the cohorts that are not over have yet to train."""
+        spent, unstarted = self._spent[phase.name], len(phase.trials)
+        begun = {phase.cohort_of(trial.number) for trial in phase.open}
+        return sum(
+            max(0, cohort.steps(phase.ladder) - sum(spent[number] for number in cohort.numbers))
+            for cohort in phase.cohorts
+            if cohort in begun or cohort.numbers.stop > unstarted
+        )
+
+    def _left(self, phase: Phase) -> int:
+        coordinator, spent = self._coordinator, self._spent[phase.name]
+        full = len(phase.rules.seeds) * phase.rules.checkpoints[-1]
+        left = sum(full - spent[trial.number] for trial in phase.open)
+        if phase is coordinator.search:
+            return self._search_left(phase)
+        if coordinator.chosen:
+            return left
+        if phase.name == "confirm":
+            return left or full * min(coordinator.finalists, coordinator.wanted)
+        defaults = coordinator.defaults is not None and DEFAULTS not in phase.trials
+        return left + full * (1 + defaults)

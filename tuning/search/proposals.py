@@ -1,30 +1,24 @@
-"""Proposes the next config with Optuna. A proposal depends only on the trials so far."""
+"""A search space in Optuna's terms, and the configs that its samplers propose."""
 
 import json
 import math
 import warnings
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import optuna
+from numpy.typing import NDArray
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
     FloatDistribution,
     IntDistribution,
 )
-from optuna.samplers import BaseSampler, GPSampler, RandomSampler, TPESampler
-from optuna.trial import FrozenTrial, TrialState, create_trial
+from optuna.samplers import BaseSampler
+from optuna.trial import FrozenTrial, create_trial
 
-from tightrope.tuning.search.ranking import Rules
-from tightrope.tuning.search.trials import State, Trial
-from tightrope.tuning.study_file.schema import SearchSettings
 from tightrope.tuning.study_file.space import Choices, Range, Space
-
-#: Model-based samplers draw at random until this many trials have ended.
-RANDOM_TRIALS = 8
 
 
 def distribution(dimension: Range | Choices) -> BaseDistribution:
@@ -59,66 +53,35 @@ def optuna_trial(params: dict[str, Any], space: Space, **fields: Any) -> FrozenT
     )
 
 
-def propose(
-    space: Space, settings: SearchSettings, trials: Sequence[Trial], rules: Rules
-) -> dict[str, Any]:
-    """A config that no trial has had. The space must still hold one."""
-    tried = [trial.params for trial in trials]
-    return next(own for own in _candidates(space, settings, trials, rules) if own not in tried)
+def grid(space: Space, seed: int, start: int) -> Iterator[dict[str, Any]]:
+    """Every config, in a shuffled order, from the place `start`."""
+    sizes = [int(dimension.size) for dimension in space.searched.values()]
+    for index in np.roll(np.random.default_rng(seed).permutation(math.prod(sizes)), -start):
+        cell = zip(space.searched.items(), np.unravel_index(index, sizes), strict=True)
+        yield {name: dimension.extremes[position] for (name, dimension), position in cell}
 
 
-def _candidates(
-    space: Space, settings: SearchSettings, trials: Sequence[Trial], rules: Rules
-) -> Iterator[dict[str, Any]]:
-    if settings.sampler == "grid":
-        sizes = [int(dimension.size) for dimension in space.searched.values()]
-        order = np.random.default_rng(settings.seed).permutation(math.prod(sizes))
-        for index in np.roll(order, -len(trials)):
-            cell = zip(space.searched.items(), np.unravel_index(index, sizes), strict=True)
-            yield {name: dimension.extremes[position] for (name, dimension), position in cell}
-    # A seed for each proposal keeps a resumed study from drawing its first points again.
-    for attempt in count():
-        seed = int(
-            np.random.SeedSequence([settings.seed, len(trials), attempt]).generate_state(1)[0]
-        )
-        if attempt == 0 and settings.sampler != "random":
-            kind = TPESampler if settings.sampler == "tpe" else GPSampler
-            sampler = kind(seed=seed, n_startup_trials=RANDOM_TRIALS)
-            yield _ask(sampler, space, _evidence(space, trials, rules))
-        else:
-            yield _ask(RandomSampler(seed), space, [])
+def draw(space: Space, seed: int, count: int) -> list[dict[str, Any]]:
+    """Random configs by the hundred, for which asking Optuna each time is too slow."""
+    rng = np.random.default_rng(seed)
+    columns = [_drawn(own, rng.random(count)) for own in space.searched.values()]
+    return [dict(zip(space.searched, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _ask(sampler: BaseSampler, space: Space, evidence: list[FrozenTrial]) -> dict[str, Any]:
+def _drawn(dimension: Range | Choices, shares: NDArray[np.float64]) -> list[Any]:
+    if isinstance(dimension, Choices):
+        return [dimension.choices[int(share * dimension.size)] for share in shares]
+    whole = isinstance(dimension.low, int)
+    low, high = dimension.low, dimension.high + whole
+    values = low * (high / low) ** shares if dimension.log else low + (high - low) * shares
+    return values.clip(*dimension.extremes).astype(int if whole else float).tolist()
+
+
+def ask(sampler: BaseSampler, space: Space, evidence: list[FrozenTrial]) -> dict[str, Any]:
+    """What a sampler proposes when it has seen `evidence`."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    distributions = {name: distribution(own) for name, own in space.searched.items()}
     with warnings.catch_warnings(action="ignore"):
         study = optuna.create_study(direction="maximize", sampler=sampler)
         study.add_trials(evidence)
-        asked = study.ask({name: distribution(own) for name, own in space.searched.items()})
-    return from_labels(asked.params, space)
-
-
-def _evidence(space: Space, trials: Sequence[Trial], rules: Rules) -> list[FrozenTrial]:
-    """The trials as the sampler should see them.
-
-    Optuna's TPE would rank a pruned trial above every infeasible one, and its GP would ignore it
-    and propose it again. Scores from an earlier checkpoint cannot be mixed in either. So a pruned
-    or failed trial counts as no better than the worst complete one.
-    """
-    means = {trial.number: mean for trial, mean in rules.leaders(trials)}
-    if not means:
-        return []
-    bounded = {number: rules.constraints(mean) for number, mean in means.items()}
-    worst_value = math.nextafter(min(map(rules.value, means.values())), -math.inf)
-    worst = {key: max(own[key] for own in bounded.values()) for key in bounded[min(bounded)]}
-    evidence = []
-    for trial in trials:
-        if trial.state is State.RUNNING:
-            evidence.append(optuna_trial(trial.params, space, state=TrialState.RUNNING))
-            continue
-        complete = trial.number in means
-        value = rules.value(means[trial.number]) if complete else worst_value
-        evidence.append(optuna_trial(trial.params, space, value=value))
-        for key, over in bounded.get(trial.number, worst).items():
-            evidence[-1].set_constraint(key, over if complete else math.nextafter(over, math.inf))
-    return evidence
+        return from_labels(study.ask(distributions).params, space)

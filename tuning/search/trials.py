@@ -6,6 +6,17 @@ from enum import StrEnum
 from statistics import fmean
 from typing import Any, NamedTuple
 
+#: The number under which the algorithm's defaults are trained on the test seeds.
+DEFAULTS = -1
+
+
+class Job(NamedTuple):
+    """The unit of work: one config on one seed."""
+
+    phase: str
+    trial: int
+    seed: int
+
 
 class State(StrEnum):
     """Only a complete trial, with every seed scored at the last checkpoint, can win."""
@@ -38,7 +49,7 @@ class Failure(NamedTuple):
 
 @dataclass
 class Trial:
-    """`params` holds the searched parameters alone."""
+    """One config in one phase. `params` holds the searched parameters alone."""
 
     number: int
     params: dict[str, Any]
@@ -53,9 +64,27 @@ class Trial:
         if not all(seed in by_seed for seed in seeds):
             return None
         metrics, trained = zip(*(by_seed[seed] for seed in seeds), strict=True)
-        columns = {name: [own[name] for own in metrics] for name in metrics[0]}
+        columns = {name: [own.get(name) for own in metrics] for name in metrics[0]}
         means = {name: None if None in own else fmean(own) for name, own in columns.items()}
         return Score(means, max(trained))
+
+    def column(self, name: str, step: int, seeds: Sequence[int]) -> list[Any]:
+        """One score of each of `seeds`, which must all have reached the checkpoint."""
+        return [self.scores[step][seed].metrics.get(name) for seed in seeds]
+
+    def seeds_used(self, seeds: Sequence[int]) -> Sequence[int]:
+        """All of `seeds`, or the first few if the trial was pruned before it began the others."""
+        if self.state is not State.PRUNED:
+            return seeds
+        return [seed for seed in seeds if seed in self.scores[min(self.scores)]]
+
+    @property
+    def steps_trained(self) -> int:
+        """Over all its runs, up to each one's latest score."""
+        latest = {
+            seed: own for step in sorted(self.scores) for seed, own in self.scores[step].items()
+        }
+        return sum(score.steps_trained for score in latest.values())
 
     def means(self, seeds: Sequence[int]) -> dict[int, Score]:
         """The mean at each checkpoint that all of `seeds` have reached, earliest first."""

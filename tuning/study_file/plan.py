@@ -13,7 +13,7 @@ from tightrope.envs import user_code
 from tightrope.envs.probe import Probe, probe
 from tightrope.envs.registry import Recipe, require_known_everywhere
 from tightrope.tuning.errors import InputError
-from tightrope.tuning.search.pruning import PROTECTED_TRIALS, rungs
+from tightrope.tuning.search.pruning import FEW_TRIALS, Rung, cohorts, rungs
 from tightrope.tuning.study_file.checks import check_study, warnings_for
 from tightrope.tuning.study_file.given import given_params, require_flow_fits
 from tightrope.tuning.study_file.messages import blamed_on
@@ -30,10 +30,13 @@ class Plan:
     file: StudyFile
     base_dir: Path
     phase: str
-    seeds: list[int]
+    #: Of each phase, the first one first.
+    seeds: dict[str, list[int]]
     declared: type[Params]
     space: Space
     trials: int
+    #: The searched parameters at their defaults, if there are any and that config can be trained.
+    defaults: dict[str, Any] | None
     env: Probe
     #: Fingerprints of the user's files behind `file.references`, where there are any.
     code: dict[str, str]
@@ -49,20 +52,45 @@ class Plan:
         return self.file.objective.maximize or self.declared.objectives[0]
 
     @property
-    def budget(self) -> int:
-        """Steps of training if no trial is pruned."""
-        return self.trials * len(self.seeds) * self.file.checkpoints[-1]
+    def configs(self) -> dict[str, int]:
+        """How many each phase trains, if the first finalists hold up."""
+        counts = {
+            self.phase: self.trials,
+            "confirm": min(self.trials, self.file.search.finalists),
+            "test": 1 + (self.defaults is not None),
+        }
+        return {phase: counts[phase] for phase, seeds in self.seeds.items() if seeds}
 
     @property
-    def rungs(self) -> list[int]:
-        """The checkpoints at which a trial may be pruned."""
-        prunes = self.file.search.pruner == "halving" and self.trials > PROTECTED_TRIALS
-        return rungs(self.file.checkpoints) if prunes else []
+    def rungs(self) -> list[Rung]:
+        """Where a trial may be pruned."""
+        if self.file.search.pruner == "none" or self.trials <= max(
+            FEW_TRIALS, self.file.search.finalists
+        ):
+            return []
+        # A run that cannot be saved is trained again up to its rung, if that gives the same run.
+        repeatable = self.can_pause or self.env.follows_seed
+        return rungs(self.file.checkpoints[0 if repeatable else -1 :], len(self.seeds[self.phase]))
+
+    @property
+    def budget(self) -> dict[str, int]:
+        """The steps that each phase trains, if the trials that go on hold up."""
+        steps = {}
+        for phase, count in self.configs.items():
+            top = Rung(len(self.seeds[phase]), self.file.checkpoints[-1])
+            ladder = [*self.rungs, top] if phase == self.phase else [top]
+            groups = cohorts([count], self.file.search.finalists, ladder)
+            steps[phase] = sum(cohort.steps(ladder) for cohort in groups)
+        return steps
 
     @property
     def can_pause(self) -> bool:
         """Whether a run continues exactly from its saved state."""
         return self.env.restores_state or not self.plays
+
+    def identity(self) -> dict[str, Any]:
+        """What makes a study the same one."""
+        return {"phase": self.phase, "conditions": self.conditions(), "method": self.method()}
 
     def conditions(self) -> dict[str, Any]:
         """What must be equal for two scores to be compared."""
@@ -77,7 +105,7 @@ class Plan:
             "simulator": self.env.simulator,
             "cost_limit": file.cost_limit,
             "checkpoints": file.checkpoints,
-            "seeds": file.seeds.listed() if self.phase == "tune" else {self.phase: self.seeds},
+            "seeds": self.seeds,
             "eval_episodes": file.eval_episodes,
         }
 
@@ -108,6 +136,7 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
         with blamed_on(f"algorithm {file.algorithm}"):
             declared.check_task(space.extremes, env.actions, env.constraint)
         require_flow_fits(file, env.constraint)
+        defaults = _defaults(file, space, declared, env)
         code = code_digests(file)
     for field, expected in file.code.items():
         if code.get(field) != expected:
@@ -121,14 +150,30 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
         file=file,
         base_dir=base_dir,
         phase="train" if train_seeds else "tune",
-        seeds=train_seeds or file.seeds.listed()["tune"],
+        seeds={"train": train_seeds} if train_seeds else file.seeds.listed(),
         declared=declared,
         space=space,
         trials=int(min(wanted, space.size)),
+        defaults=defaults,
         env=env,
         code=code,
         warnings=list(warnings_for(file, space, declared, env, searching=searching)),
     )
+
+
+def _defaults(
+    file: StudyFile, space: Space, declared: type[Params], env: Probe
+) -> dict[str, Any] | None:
+    """What the study would train if nothing were searched."""
+    kept = {name: own for name, own in (file.params or {}).items() if name not in space.searched}
+    try:
+        given = given_params(file.model_copy(update={"params": kept}), declared, searching=False)
+        untuned = parse_space(given, declared)
+        check_study(file, untuned, declared, searching=False)
+        declared.check_task(untuned.extremes, env.actions, env.constraint)
+    except ValueError:
+        return None
+    return {name: untuned.fixed[name] for name in space.searched} or None
 
 
 def recipe_of(file: StudyFile) -> Recipe:

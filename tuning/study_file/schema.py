@@ -95,9 +95,11 @@ class Objective(Section):
 class SearchSettings(Section):
     """How configs are proposed and stopped."""
 
-    sampler: Literal["tpe", "gp", "random", "grid"] = "tpe"
+    sampler: Literal["tpe", "gp", "random", "grid"] = "gp"
     pruner: Literal["halving", "none"] = "halving"
     seed: Seed = 0
+    #: How many of the best feasible configs are trained on the confirm seeds.
+    finalists: Whole = Field(default=3, ge=1, le=1000)
 
     @model_validator(mode="before")
     @classmethod

@@ -21,9 +21,9 @@ env_config: {{}}    # keyword arguments for the environment
 # constraint: {{type: ball, radius: 0.5}}    # limits the actions of an environment of your own
 algorithm: {algorithm}
 {scoring}
-seeds: {{tune: 3}}    # a count or a list; every config trains on the same seeds
+seeds: {{tune: 3, confirm: 5, test: 10}}    # to search, to choose and to report; counts or lists
 trials: {trials}    # configs to try; raise it and run again to extend the study
-search: {{sampler: tpe, pruner: halving, seed: 0}}    # or gp, random, grid; pruner: none
+search: {{sampler: gp, pruner: halving, seed: 0}}    # or tpe, random, grid; pruner: none
 resources: {{cpu: 1, gpu: 0}}    # for each run of one config on one seed
 
 # A value is fixed. {{low, high, log}} and {{choices: [...]}} are searched. The rest keep the

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from tightrope.tuning.record.record import BUSY_TIMEOUT, Record
+from tightrope.tuning.record.optuna_store import BUSY_TIMEOUT
+from tightrope.tuning.record.record import Record
 from tightrope.tuning.tracking.mirror import MlflowMirror
 from tightrope.tuning.tracking.processes import TRACKING_URI
 
@@ -47,7 +48,8 @@ def _point_at_own_artifacts(record: Record) -> None:
         ((was,),) = db.execute("SELECT artifact_location FROM experiments WHERE name = ?", [name])
         if was != here:
             db.execute("UPDATE experiments SET artifact_location = ? WHERE name = ?", [here, name])
-            db.execute("UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?)", [was, here])
+            for table, column in (("runs", "artifact_uri"), ("logged_models", "artifact_location")):
+                db.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", [was, here])
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ a copy can stop at any moment and be run again.
 """
 
 import json
-import math
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -17,16 +16,13 @@ from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
 from tightrope.algorithms.flow.picture import PICTURE
 from tightrope.tuning.record.record import Record
-from tightrope.tuning.search.coordinator import Job
-from tightrope.tuning.search.trials import Score, State, Trial
+from tightrope.tuning.results.evidence import Evidence
+from tightrope.tuning.search.standings import Standings
+from tightrope.tuning.search.trials import DEFAULTS, Job, State, Trial
+from tightrope.tuning.tracking.artifacts import log_models, log_report
+from tightrope.tuning.tracking.metrics import checkpoint_metrics
 from tightrope.tuning.tracking.view import VIEW_TAG, trials_view
 
-CURVES = (
-    *("return", "cost", "cost_regret", "lambda", "lambda_p", "lambda_i", "lambda_d"),
-    *("violations", "violation_size", "saturation"),
-)
-#: The most points of a training curve between two checkpoints. The record keeps them all.
-MAX_POINTS = 500
 STATUS = {
     State.RUNNING: "RUNNING",
     State.COMPLETE: "FINISHED",
@@ -54,78 +50,86 @@ class MlflowMirror:
     def sync(self, *, running: bool) -> None:
         """Bring MLflow up to the record. With `running` false, no run is left as RUNNING."""
         record = self._record = Record(self._record.folder.path)
-        trials, rules = record.trials(), record.rules
-        winner = rules.winner(trials) if record.phase == "tune" else None
+        standings = record.standings()
+        trials, winner = standings.tried, standings.winner if record.phase == "tune" else None
         runs = {run.data.tags.get("trial"): run for run in self._existing_runs()}
         parent = runs.get(None) or self._create_parent()
         unfinished = "RUNNING" if running else "KILLED"
 
+        children = {}
         for trial in trials:
             run = runs.get(str(trial.number)) or self._create_child(trial, parent)
+            self._sync_trial(run, trial, standings, best=trial.number == winner)
             status = unfinished if trial.state is State.RUNNING else STATUS[trial.state]
-            self._sync_trial(run, trial, status, best=trial is winner)
+            self._set_status(run, status, [trial])
+            children[trial.number] = run
 
         states = [trial.state for trial in trials]
-        tags: dict[str, Any] = {f"trials_{state}": states.count(state) for state in State}
-        tags |= {
-            f"return of {name}": fmean(own) for name, own in record.manifest["baselines"].items()
-        }
-        if winner:
-            best = winner.means(rules.seeds)[rules.checkpoints[-1]].metrics | {
-                "trial": winner.number
-            }
-            tags |= {f"best_{name}": value for name, value in best.items()}
-        self._update(parent, self._study_params(), tags, [])
-        done = State.RUNNING not in states and len(trials) >= record.manifest["trials"]
+        tags, metrics = self._new_metrics(parent, standings, DEFAULTS)
+        tags |= {f"trials_{state}": states.count(state) for state in State}
+        self._update(parent, self._study_params(), tags | self._outcome(standings, winner), metrics)
+        # Tags of an earlier winner must not outlast it.
+        for name in parent.data.tags if winner is None else ():
+            if name.startswith("best_") and parent.info.lifecycle_stage != "deleted":
+                self._client.delete_tag(parent.info.run_id, name)
+        log_report(self._client, record.folder, parent)
+        log_models(self._client, record.folder, children)
+        done = standings.finished(record.manifest["trials"])
         status = "FINISHED" if done else unfinished
         if set(states) == {State.FAILED} and status != "RUNNING":
             status = "FAILED"
         self._set_status(parent, status, trials if done else [])
 
-    def _sync_trial(self, run: Run, trial: Trial, status: str, *, best: bool) -> None:
+    def _outcome(self, standings: Standings, winner: int | None) -> dict[str, Any]:
+        """The winner's means in its latest phase, and the baselines on the same episodes."""
+        phase, best = self._record.phase, {}
+        if winner is not None:
+            reported = Evidence.on(self._record, standings, winner)[-1]
+            ((_, mean),) = reported.rules.leaders([reported.trial])
+            phase = reported.phase
+            best = mean.metrics | {"trial": winner, "phase": phase, "verdict": reported.verdict}
+        baselines = self._record.baselines(phase).items()
+        return {
+            **{f"best_{name}": value for name, value in best.items()},
+            **{f"return of {name}": fmean(own) for name, own in baselines},
+        }
+
+    def _sync_trial(self, run: Run, trial: Trial, standings: Standings, *, best: bool) -> None:
         rules = self._record.rules
-        means = trial.means(rules.seeds)
-        copied = int(run.data.tags.get(COPIED_TAG, 0))
-        metrics = [
-            metric
-            for step, mean in means.items()
-            if step > copied
-            for metric in self._checkpoint_metrics(trial, step, mean)
-        ]
-        complete = trial.state is State.COMPLETE
-        tags = {
+        tags, metrics = self._new_metrics(run, standings, trial.number)
+        tags |= {
             "state": trial.state,
             "pruned": trial.state is State.PRUNED,
-            "feasible": complete and rules.feasible(means[max(means)]),
+            "feasible": bool(rules.winner([trial])) and not standings.refuted(trial.number),
             "best": best,
-            COPIED_TAG: max(means, default=0),
+            "seeds": len(trial.seeds_used(rules.seeds)),
         }
-        if trial.failure:
-            tags["failure"] = f"seed {trial.failure.seed}: {trial.failure.reason}"
         picture = self._record.folder.policy(trial.number, rules.seeds[0]) / PICTURE
-        if complete and run.data.tags.get("state") != trial.state and picture.exists():
+        completes = trial.state is State.COMPLETE and run.data.tags.get("state") != trial.state
+        if completes and picture.exists():
             self._log_picture(run, picture)
         self._update(run, trial.params, tags, metrics)
-        self._set_status(run, status, [trial])
 
-    def _checkpoint_metrics(self, trial: Trial, step: int, mean: Score) -> Iterator[Metric]:
-        """The scores at a checkpoint and the training curves up to it, as means over seeds."""
-        stored = [
-            self._record.details(Job(trial.number, s), step) for s in self._record.rules.seeds
-        ]
-        when = int(1000 * max(stored_at for stored_at, _ in stored))
-        for name, value in mean.metrics.items():
-            # The totals of training are the ends of its curves.
-            if value is not None and not name.startswith("train_"):
-                yield Metric(name, value, when, step)
-        curves = [details.curve for _, details in stored]
-        stride = max(1, math.ceil(len(curves[0]) / MAX_POINTS))
-        for start in range(0, len(curves[0]), stride):
-            pieces = [curve[start : start + stride][::-1] for curve in curves]
-            for name in CURVES:
-                known = ([row[name] for row in own if row.get(name) is not None] for own in pieces)
-                if latest := [values[0] for values in known if values]:
-                    yield Metric(f"train/{name}", fmean(latest), when, pieces[0][0]["step"])
+    def _new_metrics(
+        self, run: Run, standings: Standings, number: int
+    ) -> tuple[dict[str, Any], list[Metric]]:
+        """What `run` lacks of one config's phases, after the tags that vouch for it."""
+        tags: dict[str, Any] = {}
+        metrics: list[Metric] = []
+        for phase, trials in standings.trials.items():
+            if not (trial := trials.get(number)):
+                continue
+            later = "defaults/" if number == DEFAULTS else f"{phase}/"
+            prefix = "" if phase == standings.first else later
+            seeds = trial.seeds_used(standings.rules[phase].seeds)
+            jobs, means = [Job(phase, number, seed) for seed in seeds], trial.means(seeds)
+            for step, mean in means.items():
+                if step > int(run.data.tags.get(prefix + COPIED_TAG, 0)):
+                    metrics += checkpoint_metrics(self._record, jobs, step, mean, prefix)
+            tags[prefix + COPIED_TAG] = max(means, default=0)
+            if trial.failure:
+                tags[f"{prefix}failure"] = f"seed {trial.failure.seed}: {trial.failure.reason}"
+        return tags, metrics
 
     def _log_picture(self, run: Run, picture: Path) -> None:
         if run.info.lifecycle_stage != "deleted":
@@ -163,7 +167,7 @@ class MlflowMirror:
         if status == "RUNNING":
             self._client.update_run(run.info.run_id, status=status)
             return
-        ends = filter(None, (self._record.times(trial.number)[1] for trial in trials))
+        ends = filter(None, (self._record.optuna.times(trial.number)[1] for trial in trials))
         self._client.set_terminated(run.info.run_id, status, _milliseconds(max(ends, default=None)))
 
     def _existing_runs(self) -> Iterator[Run]:
@@ -188,7 +192,7 @@ class MlflowMirror:
         return self._create_run(self._record.manifest["name"], self._record.manifest["created"])
 
     def _create_child(self, trial: Trial, parent: Run) -> Run:
-        started = self._record.times(trial.number)[0] or datetime.now()
+        started = self._record.optuna.times(trial.number)[0] or datetime.now()
         tags = {"mlflow.parentRunId": parent.info.run_id, "trial": str(trial.number)}
         return self._create_run(f"trial-{trial.number}", started.timestamp(), tags)
 

@@ -3,10 +3,13 @@
 import os
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from tightrope.algorithms.folders import write_atomically
 from tightrope.tuning.record.folder import StudyFolder
 
 #: Relative to the study folder, in which every MLflow process runs.
@@ -53,3 +56,22 @@ def mirrored(folder: StudyFolder) -> Iterator[Mirror]:
     finally:
         process.communicate()
         mirror.complete = process.returncode == 0
+
+
+def publish(folder: StudyFolder, file: Path, content: bytes) -> None:
+    """Put a file into the study folder, and bring MLflow up to date with it."""
+    try:
+        write_atomically(file, content)
+        if folder.in_use():
+            return  # The running study's own copier finds it.
+        with mirrored(folder) as mirror:
+            pass
+    except OSError as error:
+        warnings.warn(f"nothing was logged to MLflow: {error}", stacklevel=2)
+    else:
+        if not mirror.complete:
+            warnings.warn(behind(folder), stacklevel=2)
+
+
+def behind(folder: StudyFolder) -> str:
+    return f"MLflow is behind; `tightrope ui` catches it up. See {folder.mlflow_log}"

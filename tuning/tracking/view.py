@@ -14,10 +14,11 @@ def trials_view(record: Record) -> str:
     scores = list(SCORES)
     if record.rules.objective not in SCORES:
         scores = ["return", "cost", *["cost_regret"] * (record.rules.cost_limit is not None)]
+    later = [f"{phase}/{name}" for phase in list(record.phases)[1:] for name in scores[:2]]
     columns = {
-        "metrics": scores,
+        "metrics": scores + later,
         "params": record.space.searched,
-        "tags": ("state", "feasible", "best"),
+        "tags": ("state", "seeds", "feasible", "best"),
     }
     state = {
         "selectedColumns": [

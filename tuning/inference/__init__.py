@@ -1,0 +1,1 @@
+"""What a few seeds can tell: intervals, the verdict, and differences."""

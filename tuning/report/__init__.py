@@ -1,0 +1,1 @@
+"""Self-contained HTML pages: a study's report, and a comparison."""

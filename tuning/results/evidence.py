@@ -1,0 +1,92 @@
+"""What the seeds of one phase say about one config."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from tightrope.algorithms.flow.quality import SCORES
+from tightrope.tuning.inference.differences import difference, probability_of_improvement
+from tightrope.tuning.inference.intervals import (
+    Interval,
+    interquartile_mean,
+    mean_interval,
+    verdict,
+)
+from tightrope.tuning.record.record import Record
+from tightrope.tuning.search.ranking import Rules
+from tightrope.tuning.search.standings import Standings
+from tightrope.tuning.search.trials import Trial
+
+#: Every row and summary has these scores, if only as None.
+ALWAYS = ("return", "cost", "cost_regret")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`trial` has completed `phase`. A `step` left out is the last checkpoint."""
+
+    record: Record
+    phase: str
+    trial: Trial
+
+    @classmethod
+    def on(cls, record: Record, standings: Standings, number: int) -> list[Self]:
+        """Each phase that a config has completed. The last is the one to report."""
+        return [cls(record, phase, own) for phase, own in standings.complete(number).items()]
+
+    @property
+    def rules(self) -> Rules:
+        return self.record.phases[self.phase]
+
+    @property
+    def names(self) -> list[str]:
+        """The scores that every seed has."""
+        mean = self.trial.mean(self.rules.checkpoints[-1], self.rules.seeds)
+        return [name for name, value in (mean.metrics if mean else {}).items() if value is not None]
+
+    def values(self, name: str, step: int | None = None) -> list[Any]:
+        """In the order of the seeds' numbers, so that two configs' values pair up."""
+        return self.trial.column(name, step or self.rules.checkpoints[-1], sorted(self.rules.seeds))
+
+    def interval(self, name: str, step: int | None = None) -> Interval | None:
+        values = self._independent(name, step)
+        return None if None in values else mean_interval(values, name)
+
+    def baselines(self) -> dict[str, Interval]:
+        """The return of the task's untrained policies on the same episodes."""
+        returns = self.record.baselines(self.phase)
+        return {name: mean_interval(own) for name, own in returns.items()}
+
+    @property
+    def verdict(self) -> str:
+        """Only test seeds give one, since all others have had a say in the choice."""
+        limit = self.rules.cost_limit
+        tested = self.phase == "test" and limit is not None
+        return verdict(self.values("cost") if tested else [], limit)
+
+    def as_data(self) -> dict[str, Any]:
+        """At the last checkpoint, under the names of `summary.json`."""
+        limit, names = self.rules.cost_limit, self.names
+        over = 0 if limit is None else sum(cost > limit for cost in self.values("cost"))
+        return {
+            "verdict": self.verdict,
+            "phase": self.phase,
+            "seeds": list(self.rules.seeds),
+            "seeds_over_limit": over,
+            **dict.fromkeys(ALWAYS),
+            **{name: self.interval(name) for name in names},
+            "return_iqm": interquartile_mean(self.values("return")) if "return" in names else None,
+        }
+
+    def against(self, other: Self, step: int | None = None) -> dict[str, Interval | None]:
+        """This config's scores minus those of one that has the same seeds."""
+        objective, found = self.rules.objective, {}
+        for name in (name for name in self.names if name in other.names):
+            ours, theirs = self._independent(name, step), other._independent(name, step)
+            found[name] = None if None in ours + theirs else difference(ours, theirs)
+        pair = self.values(objective, step), other.values(objective, step)
+        return found | {"probability_of_improvement": probability_of_improvement(*pair)}
+
+    def _independent(self, name: str, step: int | None) -> list[Any]:
+        """Seeds that share one flow give one measurement of it."""
+        shared = name in SCORES and "flow_seed" in self.record.space.as_data()
+        return self.values(name, step)[: 1 if shared else None]

@@ -1,0 +1,123 @@
+"""What the trials so far say about how any config will end, on seeds that it has not had.
+
+One run's score is mostly luck. So it is pooled with the scores of similar configs, and early
+scores are read in the light of how other configs' scores went on from there.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from tightrope.tuning.inference.regression import Floats, Seen, predict
+from tightrope.tuning.search.pruning import Rung
+from tightrope.tuning.search.ranking import Rules
+from tightrope.tuning.search.trials import Score, State, Trial
+from tightrope.tuning.study_file.space import Choices, Range, Space
+
+#: The weight of a run's recent training episodes beside its evaluation, where it has both.
+TRAINING_WEIGHT = 0.8
+#: The share of the trials that count as leaders, and the least spread that they are given, beside
+#: that of all trials. Without it a sliver of return would outweigh any risk.
+LEADERS, LEADERS_SPREAD = 0.33, 0.6
+#: The least spread of a later stage's objectives, beside that of the first.
+NARROWEST = 0.4
+#: Only so many trials are modelled, which keeps a long search from slowing down.
+MAX_TRIALS = 96
+#: The variance of a stage's offset. Objectives are centred at each stage, so theirs is unknown.
+OBJECTIVE_DRIFT, COST_DRIFT = 3.0, 0.5
+
+
+class Forecast:
+    """`stages` are the rungs whose scores are used, earliest first."""
+
+    def __init__(
+        self, space: Space, rules: Rules, stages: Sequence[Rung], trials: Sequence[Trial]
+    ) -> None:
+        self._rules = rules
+        scored = [t for t in trials if t.state is not State.FAILED and stages[0].reached(t, rules)]
+        #: Half are the latest, and half those that came furthest before them.
+        earlier = sorted(scored[: -MAX_TRIALS // 2], key=lambda trial: trial.steps_trained)
+        self.trials = earlier[-MAX_TRIALS // 2 :] + scored[-MAX_TRIALS // 2 :]
+        self._features = features(space, [trial.params for trial in self.trials])
+        self._means = {own: [own.mean(trial, rules) for trial in self.trials] for own in stages}
+
+    def promise(self, configs: Floats, *, optimism: float = 0.0) -> Floats:
+        """The log of the chance that a config meets every bound and beats one of the leaders.
+
+        `optimism` adds that many standard deviations to the objective, to favour the unknown.
+        """
+        count, everyone = len(configs), np.vstack([configs, self._features])
+        feasible = np.zeros(len(everyone))
+        for name in self._rules.bounds:
+            if seen := self._seen(name):
+                mean, spread, luck = predict(seen, everyone, drift=COST_DRIFT)
+                # New seeds must be able to show that a bound is met, so there has to be room: one
+                # run's luck, and one standard deviation of the forecast.
+                feasible += log_ndtr(-(mean + luck + spread) / spread)
+        seen = self._seen(self._rules.objective)
+        assert seen
+        mean, spread, _ = predict(seen, everyone, drift=OBJECTIVE_DRIFT)
+
+        tried = mean[count:]
+
+        def beats(rivals: Floats) -> Floats:
+            lead = mean + optimism * spread - rivals.mean()
+            return feasible + log_ndtr(lead / max(rivals.std(), LEADERS_SPREAD * tried.std(), 1e-9))
+
+        leaders = np.argsort(-beats(tried)[count:])[: max(4, round(LEADERS * len(tried)))]
+        return beats(tried[leaders])[:count]
+
+    def _seen(self, name: str) -> Seen | None:
+        """Objectives are standardised at each stage. Costs are 0 at their bound, and compressed."""
+        parts: list[tuple[Floats, ...]] = []
+        earliest, unit = np.zeros(len(self.trials)), 0.0
+        for stage, means in self._means.items():
+            known = [i for i, mean in enumerate(means) if mean and mean.metrics[name] is not None]
+            if not known:
+                continue
+            values = _steadied([mean for i in known if (mean := means[i])], name)
+            if name != self._rules.objective:
+                bound = self._rules.bounds[name]
+                unit = unit or bound or np.abs(values).mean() or 1
+                values = np.arcsinh(values / unit) - np.arcsinh(bound / unit)
+            elif parts:
+                # Those that went on are more alike than all the trials were.
+                values = _standardised(values) * np.clip(earliest[known].std(), NARROWEST, 1)
+            else:
+                values = earliest[known] = _standardised(values)
+            to_come = math.log2(self._rules.checkpoints[-1] / stage.step)
+            parts.append((self._features[known], np.full(len(known), to_come), values))
+        return Seen(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+
+
+def features(space: Space, configs: Sequence[dict[str, Any]]) -> Floats:
+    """A row of numbers in [0, 1] for each config."""
+    columns = space.searched.items()
+    return np.hstack([_columns(own, [one[name] for one in configs]) for name, own in columns])
+
+
+def _steadied(means: list[Score], name: str) -> Floats:
+    """A checkpoint catches a controller anywhere in its swing. Recent training evens that out."""
+    values = np.array([mean.metrics[name] for mean in means])
+    recent = [mean.metrics.get(f"recent_{name}") for mean in means]
+    return values if None in recent else values + TRAINING_WEIGHT * (np.array(recent) - values)
+
+
+def _standardised(values: Floats) -> Floats:
+    """A run that collapsed must not flatten the differences between the others."""
+    centred = values - np.median(values)
+    return np.maximum(centred / (1.25 * np.abs(centred).mean() or 1), -2)
+
+
+def _columns(dimension: Range | Choices, values: list[Any]) -> Floats:
+    """Numbers by their place between the ends. Other choices get a column each."""
+    if isinstance(dimension, Range):
+        points = (np.log if dimension.log else np.asarray)([*dimension.extremes, *values])
+        return ((points[2:] - points[0]) / (points[1] - points[0] or 1))[:, None]
+    choices = dimension.choices
+    if all(isinstance(choice, int | float) for choice in choices):
+        return np.searchsorted(sorted(choices), values)[:, None] / max(1, len(choices) - 1)
+    return np.eye(len(choices))[[choices.index(value) for value in values]]
