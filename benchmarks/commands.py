@@ -16,7 +16,7 @@ algorithm: pid_lagrangian_ppo
 cost_limit: 25
 checkpoints: [100, 200, 400]
 eval_episodes: 2
-seeds: {tune: 2}
+seeds: {tune: 2, confirm: 2, test: 2}
 params: {kp: search, ki: search, kd: search, num_envs: 4, batch_size: 100, epochs: 1, hidden: [8]}
 """
 THROUGH_PYTHON = (
@@ -42,7 +42,9 @@ def main() -> None:
                 "run, when already finished": "run study.yaml --out out",
                 "results": "results out --format csv",
                 "export": "export out --out best",
-                "train": "train best/best.yaml --seed 0 --out again",
+                "report": "report out",
+                "train": "train best/best.yaml --seed 2000 --seed 2001 --out again",
+                "compare": "compare out again",
             }
             print(f"{trials} trials")
             for name, arguments in commands.items():

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 from flows import LEARNED
+from scipy import stats
 
 from tightrope.algorithms import FlowPGDDPG
-from tightrope.tuning.results.intervals import mean_interval
 
 STEPS = {
     "ConstrainedReacher-v0": 20_000,
@@ -42,9 +42,9 @@ def main() -> None:
             for kind, own in {"gauge": {}, "learned": LEARNED[task]}.items():
                 runs = [outcome(task, s, flow_type=kind, flow_cache=cache, **own) for s in seeds]
                 returns, violations = np.transpose(runs).tolist()
-                interval = "{mean:.4g} (95%: {low:.4g} to {high:.4g})".format(
-                    **mean_interval(returns)
-                )
+                mean = np.mean(returns)
+                low, high = stats.t.interval(0.95, len(returns) - 1, mean, stats.sem(returns))
+                interval = f"{mean:.4g} (95%: {low:.4g} to {high:.4g})"
                 share = f"{np.mean(violations):.2%} of training steps infeasible"
                 print(f"  {kind:<8} return {interval}, {share}", flush=True)
 

@@ -5,7 +5,7 @@ algorithm: pid_lagrangian_ppo
 cost_limit: 25
 checkpoints: [250_000, 500_000, 1_000_000]
 eval_episodes: 16
-seeds: {tune: 2}
+seeds: {tune: 2, confirm: 3, test: 5}
 trials: 10
 params:
   kp: {low: 0.1, high: 3, log: true}

@@ -3,7 +3,7 @@ name: bikes-flowpg
 env: BikeSharing-v0
 algorithm: flowpg_ddpg
 checkpoints: [10_000, 20_000, 40_000]
-seeds: {tune: 2}
+seeds: {tune: 2, confirm: 0, test: 0}    # a first look; a result to publish needs all three
 trials: 4
 params:
   lr: {low: 2e-4, high: 2e-3, log: true}

@@ -4,7 +4,7 @@ env: ConstrainedWalker2d-v0
 algorithm: flow
 objective: {maximize: flow_harmonic_mean}
 checkpoints: [1000, 2000, 4000]
-seeds: {tune: 2}
+seeds: {tune: 2, confirm: 3, test: 5}
 trials: 16
 params:
   flow_type: learned

@@ -4,7 +4,7 @@ env: ConstrainedHalfCheetah-v0
 algorithm: flowpg_ddpg
 checkpoints: [10_000, 20_000, 40_000]
 eval_episodes: 8
-seeds: {tune: 2}
+seeds: {tune: 2, confirm: 0, test: 0}    # a first look; a result to publish needs all three
 trials: 4
 params:
   lr: {low: 3e-4, high: 1.5e-3, log: true}

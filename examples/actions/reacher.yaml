@@ -4,7 +4,7 @@ env: ConstrainedReacher-v0
 algorithm: flowpg_ddpg
 checkpoints: [5000, 10_000, 20_000]
 eval_episodes: 100
-seeds: {tune: 2}
+seeds: {tune: 2, confirm: 3, test: 5}
 trials: 16
 params:
   lr: {low: 2e-4, high: 3e-3, log: true}

@@ -7,7 +7,7 @@ constraint:
   states: {std: 5}
 algorithm: flowpg_ddpg
 checkpoints: [5000, 10_000, 20_000]
-seeds: {tune: 2}
+seeds: {tune: 2, confirm: 3, test: 5}
 trials: 4
 params:
   lr: search

@@ -5,7 +5,7 @@ max_episode_steps: 100
 algorithm: capped.py:CappedPPO
 cost_limit: 10
 checkpoints: [25_000, 50_000, 100_000]
-seeds: {tune: 2}
+seeds: {tune: 2, confirm: 3, test: 5}
 trials: 10
 params:
   kp: search

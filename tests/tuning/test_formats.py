@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from made_up import made_up
 from tightrope.algorithms import load_flow, load_policy
 from tightrope.tuning import Result, Study
+from tightrope.tuning.study_file.yaml_io import read_file
 
 ARCHIVES = sorted((Path(__file__).parents[1] / "data" / "formats").glob("*.zip"))
 
@@ -56,3 +58,17 @@ def test_a_stored_study_can_be_extended(archive, tmp_path, ray_running):
     assert all(row in after for row in before)
     assert result.best.phase == [name for name, own in study.file.seeds if own][-1]
     assert {row["trial"] for row in after if row["state"] == "complete"} >= {0, 1, 2}
+
+
+def test_the_seeds_that_format_1_set_aside_are_trained_when_it_is_run_again(tmp_path):
+    shutil.unpack_archive(ARCHIVES[0], tmp_path)
+    out, seeds = tmp_path / "ppo/out", {"tune": [0, 1], "confirm": [1000], "test": [2000]}
+    manifest = json.loads((out / "study.json").read_text())
+    manifest["conditions"]["seeds"] = manifest["study"]["seeds"] = seeds
+    (out / "study.json").write_text(json.dumps(manifest))
+    before = Result(out)
+    assert (before.best.phase, before.summary()["finished"]) == ("tune", True)
+    settings = read_file(tmp_path / "ppo/study.yaml") | {"seeds": seeds, "search": {}}
+    after = made_up(out, lambda *_: (1, 1, 0), **settings)
+    assert after.rows()[: len(before.rows())] == before.rows()
+    assert (after.best.phase, after.record.manifest["format"]) == ("test", 2)

@@ -109,10 +109,10 @@ def test_the_probability_of_improvement_is_mann_and_whitneys():
 @pytest.mark.parametrize(
     ("costs", "multiplier", "expected"),
     [
-        ([0, 30, 16, 2, 11, 10], 1, (1.0, 4)),
-        ([0, 30, 16, 2, 11, 10], 0, (1.0, 2)),
+        ([0, 30, 16, 1, 11, 10], 1, (1.0, 4)),
+        ([0, 30, 16, 1, 11, 10], 0, (1.0, 2)),
         ([0, 1, None, 2], 0, (0, 0)),
-        ([10, 10, 20], 1, (0.5, math.inf)),
+        ([10, 10, 10, 20, 10], 1, (0.5, math.inf)),
         ([None], 0, None),
     ],
 )

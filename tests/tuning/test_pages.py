@@ -54,6 +54,7 @@ def test_the_report_opens_with_the_verdict_and_needs_nothing_else(tmp_path):
     page = Page(result.report(plots=tmp_path / "plots"))
     page.assert_inert_and_whole()
     assert NAME in page.text
+    assert "code" in page.tags
     assert "=it <i>diverged</i>" in page.text
     headings = re.findall("<h2>(.*)</h2>", result.record.folder.report.read_text())
     assert headings == [

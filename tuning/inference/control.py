@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 #: The cost has settled while it is within this share of the limit from the set point.
-BAND = 0.3
+BAND = 0.4
 #: The cost is averaged over this share of the run, since each iteration has few episodes.
 WINDOW = 0.1
+#: It must stay in the band for this last share of the run, or it may only be passing through.
+HELD = 0.25
 
 
 class Response(NamedTuple):
@@ -17,7 +19,7 @@ class Response(NamedTuple):
 
     #: How far the cost peaked above the set point, as a share of the limit.
     overshoot: float
-    #: The step after which it stayed in the band. Infinite if it was outside at the end.
+    #: The step after which it stayed in the band. Infinite if it never did.
     settling: float
 
 
@@ -32,5 +34,6 @@ def response(curve: Sequence[dict[str, Any]], limit: float, set_point: float) ->
     unit = limit or costs.max() or 1.0
     errors = (np.convolve(costs, np.ones(width) / width, "valid") - set_point * limit) / unit
     outside = (errors > BAND) | ((errors < -BAND) & (multipliers[width - 1 :] > 0))
-    settling = math.inf if outside[-1] else steps[width - 1 :][outside].max(initial=0)
-    return Response(max(0.0, float(errors.max())), float(settling))
+    left = float(steps[width - 1 :][outside].max(initial=0))
+    settled = left <= (1 - HELD) * steps[-1]
+    return Response(max(0.0, float(errors.max())), left if settled else math.inf)

@@ -4,7 +4,7 @@ import math
 from statistics import median
 from typing import Any
 
-from tightrope.tuning.inference.control import BAND, WINDOW, response
+from tightrope.tuning.inference.control import BAND, HELD, WINDOW, response
 from tightrope.tuning.report.page import Section
 from tightrope.tuning.results.result import Result
 from tightrope.tuning.results.tables import Table
@@ -15,7 +15,8 @@ GAINS = ("kp", "ki", "kd", "set_point")
 ABOUT = (
     f"Medians over the seeds, from the training cost averaged over {WINDOW:.0%} of a run. The "
     "overshoot is its peak above the set point, as a share of the limit. It has settled once it "
-    f"stays within {BAND:.0%} of the limit from the set point, or lower while λ is 0."
+    f"stays within {BAND:.0%} of the limit from the set point, or lower while λ is 0, for at least "
+    f"the last {HELD:.0%} of the run."
 )
 
 

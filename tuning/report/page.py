@@ -126,7 +126,7 @@ def _writing(option: str, path: Path) -> Iterator[None]:
 
 def _prose(text: str) -> Markup:
     """A command between backticks is set as code."""
-    return Markup(re.sub("`(tightrope [^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`(tightrope [^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _cell(value: Any) -> tuple[str, str]:

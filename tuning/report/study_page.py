@@ -8,10 +8,11 @@ from tightrope.tuning.errors import InputError
 from tightrope.tuning.report.appendix import all_trials, appendix, conditions_table
 from tightrope.tuning.report.controllers import controllers
 from tightrope.tuning.report.drawing import styled
-from tightrope.tuning.report.landscape import parameters, trade_offs
 from tightrope.tuning.report.learning import learning_plots
 from tightrope.tuning.report.page import Caution, Picture, Section, destination, render, save
+from tightrope.tuning.report.parameters import parameters
 from tightrope.tuning.report.ranks import ranking
+from tightrope.tuning.report.trade_offs import trade_offs
 from tightrope.tuning.results import statements
 from tightrope.tuning.results.evidence import Evidence
 from tightrope.tuning.results.refusals import why_no_winner

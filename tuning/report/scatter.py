@@ -1,0 +1,33 @@
+"""Trials as points, each of which leads to its row in the report."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tightrope.tuning.results.result import Result
+from tightrope.tuning.search.trials import Score, Trial
+
+Leaders = Sequence[tuple[Trial, Score]]
+
+
+def scatter_trials(
+    result: Result,
+    axes: Any,
+    leaders: Leaders,
+    place: Callable[[Trial, Score], tuple[float, float]],
+    colour: Callable[[Leaders, bool], dict[str, Any]],
+) -> None:
+    """Feasible trials as discs, the others as crosses, and a ring around the winner."""
+    rules = result.record.rules
+    for feasible, marker, name in ((True, "o", "feasible"), (False, "X", "not feasible")):
+        if group := [pair for pair in leaders if rules.feasible(pair[1]) == feasible]:
+            x, y = zip(*(place(*pair) for pair in group), strict=True)
+            style = {"marker": marker, "label": name if rules.bounds else "complete"}
+            dots = axes.scatter(
+                x, y, s=34, linewidths=0.4, edgecolors="#39424c", **style, **colour(group, feasible)
+            )
+            dots.set_urls([f"#trial-{trial.number}" for trial, _ in group])
+    for pair in leaders:
+        if pair[0].number == result.standings.winner:
+            axes.scatter(
+                *place(*pair), s=150, facecolors="none", edgecolors="black", label="winner"
+            )
