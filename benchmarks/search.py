@@ -45,18 +45,36 @@ def row(name: str, outcomes: NDArray[np.float64]) -> list[str]:
     return [name, f"{runs:.1f}", f"{rank:.1f} ± {error:.1f}", f"{infeasible:.1%}", f"{earns:.1f}"]
 
 
-def to_match(rank: float, curves: list[Outcomes]) -> tuple[float, float]:
-    """The fewest runs at which any curve's mean rank reaches `rank`, and its infeasible share."""
-    found = [(np.inf, np.nan)]
-    for curve in curves:
-        runs, ranks, infeasible = curve[..., :3].mean(axis=0).T
-        if (ranks >= rank).any():
-            after = int(np.argmax(ranks >= rank))
-            pair = [max(0, after - 1), after]
-            found.append(
-                tuple(np.interp(rank, ranks[pair], own[pair]) for own in (runs, infeasible))
-            )
-    return min(found)
+def to_match(rank: float, curve: Outcomes) -> tuple[float, float, bool]:
+    """The runs and the infeasible share at which a curve's mean rank gets to `rank`, if it does.
+
+    If it never does, those of its end.
+    """
+    runs, ranks, infeasible = curve[..., :3].mean(axis=0).T
+    if not (ranks >= rank).any():
+        return runs[-1], infeasible[-1], False
+    after = int(np.argmax(ranks >= rank))
+    pair = [max(0, after - 1), after]
+    return (
+        np.interp(rank, ranks[pair], runs[pair]),
+        np.interp(rank, ranks[pair], infeasible[pair]),
+        True,
+    )
+
+
+def matched(name: str, default: Outcomes, curve: Outcomes) -> list[str]:
+    """What a peer needs to get to the default's rank, with a bootstrap over the replays."""
+
+    def share(drawn: Any) -> float:
+        runs, rank = default[drawn, 0, :2].mean(axis=0)
+        return runs / to_match(rank, curve[drawn])[0]
+
+    runs, infeasible, reached = to_match(default[:, 0, 1].mean(), curve)
+    resampled = np.random.default_rng(0).integers(len(curve), size=(1000, len(curve)))
+    low, high = np.percentile(list(map(share, resampled)), [2.5, 97.5])
+    ours = f"{'' if reached else 'under '}{share(slice(None)):.2f} ({low:.2f} to {high:.2f})"
+    best = f"{curve[..., 1].mean(axis=0).max():.1f}"
+    return [name, f"{'' if reached else 'over '}{runs:.1f}", ours, f"{infeasible:.1%}", best]
 
 
 def early_feasibility(problem: str, replays: int) -> None:
@@ -64,9 +82,8 @@ def early_feasibility(problem: str, replays: int) -> None:
     table, stopped = load(PROBLEMS[problem][0]), []
     for seed in range(replays):
         replay = Replay(*PROBLEMS[problem], seed)
-        rules, unseen = replay.rules, range(TUNE_SEEDS, table.scores.shape[1])
-        truth = partial(replay.score, seeds=unseen, step=table.checkpoints[-1])
-        best = sorted(table.configs, key=lambda own: rules.order(truth(own)))
+        rules, truths = replay.rules, zip(replay.truths, table.configs, strict=True)
+        best = [config for _, config in sorted(truths, key=lambda pair: rules.order(pair[0]))]
         stopped += [
             [not rules.feasible(replay.score(config, rules.seeds, n)) for n in table.checkpoints]
             for config in best[: len(best) // 10]
@@ -96,43 +113,30 @@ def compare(problem: str, replays: int, pool: ProcessPoolExecutor) -> None:
     del variants[f"sampler {SearchSettings().sampler}"]
     rows += [row(name, replayed(partial(ours, **own))[:, 0]) for name, own in variants.items()]
     if table.scores.shape[1] > TUNE_SEEDS + CONFIRM_SEEDS:
-        rows.append(row("with the confirm phase", replayed(ours, confirm=True)[:, 0]))
+        for name, confirm in (("with the confirm phase", True), ("  without, on its seeds", False)):
+            rows.append(row(name, replayed(partial(ours, confirm=confirm), confirm=True)[:, 0]))
 
     stock = partial(optuna_search, sizes=sizes, reduction=4)
     curves = {f"penalty {own}": replayed(partial(stock, penalty=own)) for own in PENALTIES}
     penalty = max(PENALTIES, key=lambda own: curves[f"penalty {own}"][:, at:, 1].mean())
     longer = sorted({*sizes, *range(64, len(table.configs) + 1, 16)})
-    curves[f"penalty {penalty}, reduction 2"] = replayed(
-        partial(stock, penalty=penalty, reduction=2)
-    )
-    curves[f"penalty {penalty}, 1 seed"] = replayed(
-        partial(stock, penalty=penalty, seeds=1, sizes=longer)
-    )
-    for name, curve in curves.items():
-        rows += [row(f"stock, {name}", curve[:, at]), row("  at its most trials", curve[:, -1])]
+    retuned = {
+        "reduction 2": {"reduction": 2},
+        "first rung at a quarter": {"grace": 1},
+        "1 seed, first rung at a quarter": {"seeds": 1, "grace": 1, "sizes": longer},
+    }
+    for name, own in retuned.items():
+        curves[f"penalty {penalty}, {name}"] = replayed(partial(stock, penalty=penalty, **own))
+    rows += [row(f"stock, {name}", curve[:, at]) for name, curve in curves.items()]
     for name, sampler in (("random search", "random"), ("constrained TPE", "tpe")):
         curve = replayed(partial(optuna_search, sizes=[6, DEFAULT_TRIALS], sampler=sampler))
         rows += [row(f"{name}, no pruning", curve[:, 1]), row("  with 6 trials", curve[:, 0])]
     print(
         f"\n{problem}: {replays} replays of {DEFAULT_TRIALS} trials; the best penalty is {penalty}"
     )
-    print(aligned(["", "runs", "rank", "infeasible", "return if feasible"], rows))
-
-    def ratio(drawn: Any) -> tuple[float, float]:
-        runs, rank = default[drawn, 0, :2].mean(axis=0)
-        needed, infeasible = to_match(rank, [curve[drawn] for curve in curves.values()])
-        return runs / needed, infeasible
-
-    share, infeasible = ratio(slice(None))
-    resampled = np.random.default_rng(0).integers(replays, size=(1000, replays))
-    low, high = np.percentile([ratio(drawn)[0] for drawn in resampled], [2.5, 97.5])
-    print(
-        f"Steps, as a share of the stock's at the same rank: {share:.2f} ({low:.2f} to {high:.2f})"
-    )
-    print(
-        f"The stock's infeasible winners there: {infeasible:.1%}. A share of 0: it never gets "
-        "there."
-    )
+    print(aligned(["", "runs", "rank", "infeasible", "return if feasible"], rows), end="\n\n")
+    header = ["to match the default", "runs", "the default's share", "infeasible", "best rank"]
+    print(aligned(header, (matched(name, default, curve) for name, curve in curves.items())))
     early_feasibility(problem, replays)
 
 

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from tightrope.envs.constraints.files import portable
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.study_file.messages import reported_as
@@ -94,6 +95,7 @@ def claimed(plan: Plan, folder: StudyFolder) -> AbstractContextManager[None]:
             "relative": os.path.relpath(plan.base_dir, folder.path),
         },
         "code": plan.code,
+        "action_constraint": plan.env.constraint and portable(plan.env.constraint),
         "follows_seed": plan.env.follows_seed,
         "baselines": baseline_returns(plan),
     }

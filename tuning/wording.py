@@ -15,11 +15,18 @@ def short(value: Any) -> str:
     return "–" if value is None else str(value)
 
 
-def with_interval(interval: Mapping[str, Any] | None) -> str:
+def beside(value: float | None, bound: float | None) -> str:
+    """`short`, unless that would make the value look equal to a bound which it is not."""
+    return repr(value) if value != bound and short(value) == short(bound) else short(value)
+
+
+def with_interval(interval: Mapping[str, Any] | None, bound: float | None = None) -> str:
     """Such as `12.5 (10.1 to 16)`. One value has no interval."""
     if interval is None or interval["low"] is None:
-        return short(interval and interval["mean"])
-    return f"{short(interval['mean'])} ({short(interval['low'])} to {short(interval['high'])})"
+        return beside(interval["mean"] if interval else None, bound)
+    return "{} ({} to {})".format(
+        *(beside(interval[end], bound) for end in ("mean", "low", "high"))
+    )
 
 
 def trial_name(number: int) -> str:

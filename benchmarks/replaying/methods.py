@@ -21,7 +21,7 @@ class Unrecorded:
 
     def add_trial(self, *_: Any) -> None: ...
 
-    end_trial = add_choice = add_trial
+    end_trial = promote = add_choice = add_trial
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,13 @@ def tightrope(
     workers: int = 1,
     kind: type[TableSearcher] = TableSearcher,
     every_seed: bool = False,
+    confirm: bool = False,
     **search: Any,
 ) -> Outcome:
     """The product's coordinator, with each run's scores read from the table."""
     settings, rules = SearchSettings(seed=replay.seed, **search), replay.rules
     phases = {"tune": rules, "confirm": replace(rules, seeds=range(TUNE_SEEDS, replay.seen))}
-    phases = {name: own for name, own in phases.items() if own.seeds}
+    phases = {name: own for name, own in phases.items() if confirm or name == "tune"}
     standings = Standings(phases, {name: {} for name in phases})
     ladder = rungs(rules.checkpoints, TUNE_SEEDS) if settings.pruner == "halving" else []
     if every_seed:
@@ -83,23 +84,28 @@ def optuna_search(
     penalty: float | None = None,
     seeds: int = TUNE_SEEDS,
     reduction: int | None = None,
+    grace: int = 0,
 ) -> list[Outcome]:
     """A search written with Optuna alone, as it stands after each number of trials in `sizes`.
 
     With a `penalty` it maximises return − penalty × excess. Without, it is told the constraints.
-    With a `reduction`, ASHA keeps one trial in so many at each rung.
+    With a `reduction`, ASHA keeps one trial in so many at each rung, from checkpoint `grace`.
     """
     rules, table = replay.rules, replay.table
     kinds = {"tpe": optuna.samplers.TPESampler, "random": optuna.samplers.RandomSampler}
-    pruner = optuna.pruners.SuccessiveHalvingPruner(table.checkpoints[0], reduction or 2)
+    pruner = optuna.pruners.SuccessiveHalvingPruner(table.checkpoints[grace], reduction or 2)
     study = optuna.create_study(
         direction="maximize", sampler=kinds[sampler](seed=replay.seed), pruner=pruner
     )
     distributions = {name: distribution(own) for name, own in table.space.searched.items()}
     tried, complete, steps, outcomes = [], [], 0, []
     while len(tried) < sizes[-1]:
+        proposal = study.ask(distributions)
+        tried.append(config := replay.nearest(proposal.params, tried))
+        # The sampler must learn from the config that is scored. It ignores a failed trial.
+        study.tell(proposal, state=optuna.trial.TrialState.FAIL)
+        study.enqueue_trial(config)
         trial = study.ask(distributions)
-        tried.append(config := replay.nearest(trial.params, tried))
         for step in table.checkpoints:
             score = replay.score(config, range(seeds), step)
             value = rules.value(score) - (penalty or 0) * rules.excess(score)

@@ -1,7 +1,7 @@
 """A recorded table of learning curves, with its seeds dealt out afresh for each replay."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,14 +85,18 @@ class Replay:
         closest = (self.table.configs[index] for index in distances.argsort())
         return next(config for config in closest if config not in tried)
 
+    @cached_property
+    def truths(self) -> list[Score]:
+        """Each config at the last checkpoint, on the seeds that the search never sees."""
+        means = self.scores[:, self.seen :, -1].mean(axis=1).tolist()
+        return [Score(dict(zip(SCORES, own, strict=True)), 0) for own in means]
+
     def outcome(self, winner: dict[str, Any] | None, steps: int) -> Outcome:
-        last, unseen = self.table.checkpoints[-1], range(self.seen, self.scores.shape[1])
+        runs, rules = steps / self.table.checkpoints[-1], self.rules
         if winner is None:
-            return Outcome(steps / last, 0.0, True, np.nan)
-        own, rules = self.score(winner, unseen, last), self.rules
-        others = (
-            self.score(other, unseen, last) for other in self.table.configs if other != winner
-        )
-        rank = 100 * np.mean([rules.order(own) < rules.order(other) for other in others])
-        feasible = rules.feasible(own)
-        return Outcome(steps / last, rank, not feasible, rules.value(own) if feasible else np.nan)
+            return Outcome(runs, 0.0, True, np.nan)
+        own = self.truths[self.table.configs.index(winner)]
+        place = rules.order(own)
+        beaten = sum(place < rules.order(other) for other in self.truths)
+        earns = rules.value(own) if rules.feasible(own) else np.nan
+        return Outcome(runs, 100 * beaten / (len(self.truths) - 1), not rules.feasible(own), earns)

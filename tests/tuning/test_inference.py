@@ -11,7 +11,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tightrope.tuning.inference.control import response
-from tightrope.tuning.inference.differences import difference, probability_of_improvement
+from tightrope.tuning.inference.differences import (
+    difference,
+    probability_of_improvement,
+    unpaired_difference,
+)
 from tightrope.tuning.inference.importance import importance
 from tightrope.tuning.inference.intervals import (
     interquartile_mean,
@@ -97,6 +101,21 @@ def test_differences_are_paired_by_seed():
     assert difference(shared + 1, shared) == {"mean": 1, "low": 1, "high": 1}
 
 
+def test_a_difference_from_a_constant_cost_has_the_costs_own_interval():
+    costs, none = [20, 31, 33, 40, 44], [0] * 5
+    own = mean_interval(costs, "cost")
+    assert difference(costs, none, "cost") == pytest.approx(own)
+    assert difference(none, costs, "cost")["low"] == pytest.approx(-own["high"])
+
+
+def test_two_sets_of_seeds_differ_by_welchs_interval():
+    ours, theirs = [1, 5, 6], [2, 2.5, 3, 9, 1]
+    low, high = stats.ttest_ind(ours, theirs, equal_var=False).confidence_interval()
+    assert unpaired_difference(ours, theirs) == pytest.approx(
+        {"mean": 0.5, "low": low, "high": high}
+    )
+
+
 def test_the_probability_of_improvement_is_mann_and_whitneys():
     ours, theirs = np.random.default_rng(0).integers(5, size=(2, 12))
     expected = stats.mannwhitneyu(ours, theirs).statistic / 144
@@ -109,10 +128,10 @@ def test_the_probability_of_improvement_is_mann_and_whitneys():
 @pytest.mark.parametrize(
     ("costs", "multiplier", "expected"),
     [
-        ([0, 30, 16, 1, 11, 10], 1, (1.0, 4)),
-        ([0, 30, 16, 1, 11, 10], 0, (1.0, 2)),
-        ([0, 1, None, 2], 0, (0, 0)),
-        ([10, 10, 10, 20, 10], 1, (0.5, math.inf)),
+        ([0, 30, 16, 1, 11, 10], 1, (30, 1.0, 4)),
+        ([0, 30, 16, 1, 11, 10], 0, (30, 1.0, 2)),
+        ([0, 1, None, 2], 0, (2, 0, 0)),
+        ([10, 10, 10, 20, 10], 1, (20, 0.5, math.inf)),
         ([None], 0, None),
     ],
 )

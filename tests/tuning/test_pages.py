@@ -75,6 +75,12 @@ def test_the_report_opens_with_the_verdict_and_needs_nothing_else(tmp_path):
     ("outcome", "settings", "said"),
     [
         (lambda *_: (1, 90, None), {}, "Nothing is feasible No config is feasible"),
+        (
+            lambda phase, *_: (1, 25 + 1e-6 * (phase != "tune"), 0),
+            {},
+            "yes, but not on the confirm",
+        ),
+        (lambda *_: (1, 25.001, 0), {"params": {}}, "(25.001 to 25.001). Its 95% interval is over"),
         (lambda *_: None, {}, "The first to fail raised"),
         (noisy(), {"stop_after": 1}, "Nothing is feasible so far"),
         (noisy(), {"stop_after": 35}, "The study is not finished"),
@@ -84,7 +90,7 @@ def test_the_report_opens_with_the_verdict_and_needs_nothing_else(tmp_path):
             "unconstrained",
         ),
     ],
-    ids=["infeasible", "failed", "begun", "confirming", "one run"],
+    ids=["infeasible", "refuted", "just over", "failed", "begun", "confirming", "one run"],
 )
 def test_a_study_in_any_state_has_a_report(tmp_path, outcome, settings, said):
     result = made_up(tmp_path / "out", outcome, **settings)
@@ -132,6 +138,7 @@ def test_studies_and_fixed_configs_are_compared_seed_by_seed(tuned, tmp_path):
     page.assert_inert_and_whole()
     assert f"_fixed − {NAME}" in page.text
     assert f"\u200b{NAME} \u200b_fixed" in page.text
+    assert "_fixed: For a verdict" in page.text
     assert "none is left out: it has no feasible config" in page.text
 
 
@@ -151,6 +158,13 @@ def test_a_comparison_names_the_condition_that_differs(tuned, tmp_path, changes,
     made_up(tmp_path, noisy(), stop_after=0, **changes)
     with pytest.raises(InputError, match=message):
         compare([tuned, tmp_path])
+
+
+def test_a_comparison_repeats_what_limits_each_studys_numbers(tuned, tmp_path):
+    made_up(
+        tmp_path, lambda phase, *_: (1, 1, 9 * (phase == "test")), objective={"max_cost_regret": 2}
+    )
+    assert "over its bound of 2" in compare([tuned, tmp_path]).cautions()[0]
 
 
 def test_a_comparison_needs_two_different_folders(tuned):

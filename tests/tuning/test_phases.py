@@ -36,7 +36,7 @@ def test_the_best_are_confirmed_and_the_winner_is_tested_beside_the_defaults(tmp
         "test",
         0,
     )
-    assert (summary["return"]["mean"], summary["drop"]["return"]) == (493, 7)
+    assert (summary["return"]["mean"], summary["drop"]["return"]["mean"]) == (493, 7)
     assert (result.best.mean_return, result.best.verdict) == (493, "safe")
     defaults = summary["defaults"]
     assert (defaults["verdict"], defaults["seeds_over_limit"]) == ("unsafe", 10)
@@ -92,6 +92,11 @@ def test_a_fixed_config_gets_its_verdict_even_if_it_is_unsafe(tmp_path):
         result.summary()
 
 
+def test_a_fixed_config_that_diverges_on_any_seed_gets_no_verdict(tmp_path):
+    result = made_up(tmp_path, lambda _, own, seed: None if seed == 1002 else (1, 1, 0), params={})
+    assert (result.evidence(0)[-1].verdict, result.standings.trials["test"]) == ("undecided", {})
+
+
 @pytest.mark.parametrize(("costs", "verdict"), [([90, 91], "unsafe"), ([0, 0, None], "undecided")])
 def test_test_seeds_report_and_never_change_the_choice(tmp_path, costs, verdict):
     summary = made_up(tmp_path, by_kp(test={6: costs})).summary()
@@ -140,6 +145,8 @@ def test_a_stop_at_any_point_resumes_to_the_same_study(tmp_path):
         assert part.standings.winner is None or not part.summary()["finished"]
     assert stops > 8
     assert part.rows() == whole.rows()
+    assert part.trials == whole.trials
+    assert {trial.promoted_to for trial in part.trials} == {(0, 0), (1, 16384), (3, 16384)}
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ class LiveWatcher(Watcher):
         if self._console.is_terminal:
             total = progress.steps_done + progress.steps_left
             bar = ProgressBar(total, progress.steps_done, width=60)
-            board = leaderboard(standings.tried, standings.rules[standings.first])
+            board = leaderboard(standings)
             self._live.start()
             self._live.update(
                 Group(Text(), bar, Text(f"\n{_status(progress)}\n{board}")), refresh=True

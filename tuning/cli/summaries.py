@@ -26,7 +26,7 @@ def show_study(result: "Result", out: Path) -> None:
     if record.space.searched:
         seeds = counted(len(rules.seeds), "tune seed")
         print(f"Means over {seeds} at {rules.checkpoints[-1]:,} steps:")
-        print(leaderboard(result.trials, rules))
+        print(leaderboard(standings))
         if len(result.front) > 1:
             print(f"The return–regret front: trials {', '.join(map(str, result.front))}")
         if listed := finalists(record, standings):
@@ -36,7 +36,7 @@ def show_study(result: "Result", out: Path) -> None:
         _show_summary(summarise(record, standings, result.subject))
     folder = shlex.quote(str(out))
     if standings.winner is None:
-        print(f"\nNote: {why_no_winner(standings, record.space.fixed)}.")
+        print(f"\nNote: {why_no_winner(standings, record.space)}.")
     else:
         print(f"\nExport it:  tightrope export {folder} --out {shlex.quote(str(out / 'best'))}")
     print(f"Write the report:  tightrope report {folder}")
@@ -67,11 +67,13 @@ def show_export(summary: statements.Summary, out: Path) -> None:
 
 def show_comparison(comparison: "Comparison", page: Path) -> None:
     if reported := list(comparison.reported.values()):
-        seeds, last = reported[0].rules.seeds, reported[0].rules.checkpoints[-1]
-        print(f"Over {counted(len(seeds), 'seed')} at {last:,} steps, with 95% intervals:")
+        last = reported[0].rules.checkpoints[-1]
+        print(f"Over {comparison.seeds} at {last:,} steps, with 95% intervals:")
         print(aligned(*comparison.scores_table()))
         if len(reported) > 1:
             print(f"\n{aligned(*comparison.gaps_table(last))}")
+    for line in comparison.baselines():
+        print(line)
     for caution in comparison.cautions():
         print(f"Note: {caution}")
     print(f"Wrote {page}")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from tightrope.tuning.results.tables import leaders_table
 from tightrope.tuning.search.ranking import Rules
-from tightrope.tuning.search.trials import Score, Trial
+from tightrope.tuning.search.standings import Standings
+from tightrope.tuning.search.trials import Score
 from tightrope.tuning.wording import short
 
 if TYPE_CHECKING:
@@ -30,10 +31,11 @@ def headline(score: Score, rules: Rules) -> dict[str, float]:
     return {name: score.metrics[name] for name in (rules.objective, second, *rules.bounds)}
 
 
-def leaderboard(trials: Sequence[Trial], rules: Rules) -> str:
-    """The best complete trials, or nothing if there is none yet."""
-    leaders = rules.leaders(trials)[:LEADERS_SHOWN]
-    return aligned(*leaders_table(leaders, rules)) if leaders else ""
+def leaderboard(standings: Standings) -> str:
+    """The search's best complete trials, or nothing if there is none yet."""
+    rules = standings.rules[standings.first]
+    leaders = rules.leaders(standings.tried)[:LEADERS_SHOWN]
+    return aligned(*leaders_table(leaders, rules, standings)) if leaders else ""
 
 
 def results_csv(result: "Result") -> str:

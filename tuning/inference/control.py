@@ -17,6 +17,7 @@ HELD = 0.25
 class Response(NamedTuple):
     """A controller's answer to the cost that learning brings."""
 
+    peak: float
     #: How far the cost peaked above the set point, as a share of the limit.
     overshoot: float
     #: The step after which it stayed in the band. Infinite if it never did.
@@ -32,8 +33,11 @@ def response(curve: Sequence[dict[str, Any]], limit: float, set_point: float) ->
     width = math.ceil(WINDOW * len(rows))
     # A limit of 0 is no unit, so the controller's own is used: the largest cost.
     unit = limit or costs.max() or 1.0
-    errors = (np.convolve(costs, np.ones(width) / width, "valid") - set_point * limit) / unit
+    smooth = np.convolve(costs, np.ones(width) / width, "valid")
+    errors = (smooth - set_point * limit) / unit
     outside = (errors > BAND) | ((errors < -BAND) & (multipliers[width - 1 :] > 0))
     left = float(steps[width - 1 :][outside].max(initial=0))
     settled = left <= (1 - HELD) * steps[-1]
-    return Response(max(0.0, float(errors.max())), left if settled else math.inf)
+    return Response(
+        float(smooth.max()), max(0.0, float(errors.max())), left if settled else math.inf
+    )

@@ -22,34 +22,42 @@ ROBUST_SEEDS = 10
 UPPER = 0.975
 
 
-def mean_bounds(samples: ArrayLike, *, harm: bool) -> tuple[NDArray[Any], NDArray[Any]]:
+def mean_bounds(
+    samples: ArrayLike, *, harm: bool, leaning: tuple[float, float] = (0, 0)
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """The interval on the mean of the last axis: Student's, stretched towards the longer tail.
 
         end = mean + (± t + γ·(2t² + 1) / (6√n)) · s / √n
 
     That is the first Cornish–Fisher term of the t statistic for a skewness γ, applied only where
-    it widens the interval. A sample that has missed a tail also hides its skewness. So for a
-    `harm`, γ at the upper end is at least that of a gamma distribution: 2·s / mean.
+    it widens the interval. `leaning` is the least skewness to assume downwards and upwards.
     """
     values = np.asarray(samples, float)
     count, mean, spread = values.shape[-1], values.mean(axis=-1), values.std(axis=-1, ddof=1)
     scaled = (values - mean[..., None]) / np.where(spread > 0, spread, 1)[..., None]
     skew = (scaled**3).sum(axis=-1) * count / max(1, (count - 1) * (count - 2))
-    upward = np.maximum(skew, 0)
-    if harm:
-        gamma_like = 2 * spread / np.where(values.min(axis=-1) >= 0, mean + (mean == 0), np.inf)
-        upward = np.maximum(upward, gamma_like)
+    down = np.maximum(-skew, leaning[0])
+    up = np.maximum(skew, hidden_skew(values) if harm else leaning[1])
     t, error = stdtrit(count - 1, UPPER), spread / math.sqrt(count)
     stretch = (2 * t**2 + 1) / (6 * math.sqrt(count))
-    return mean + (np.minimum(skew, 0) * stretch - t) * error, mean + (upward * stretch + t) * error
+    return mean - (t + down * stretch) * error, mean + (t + up * stretch) * error
 
 
-def mean_interval(values: Sequence[float], score: str = "") -> Interval:
+def hidden_skew(values: NDArray[Any]) -> NDArray[Any]:
+    """A sample that missed a harm's tail hides its skewness. This is a gamma's: 2·s / mean."""
+    mean = values.mean(axis=-1)
+    scale = np.where(values.min(axis=-1) >= 0, mean + (mean == 0), np.inf)
+    return 2 * values.std(axis=-1, ddof=1) / scale
+
+
+def mean_interval(
+    values: Sequence[float], score: str = "", *, leaning: tuple[float, float] = (0, 0)
+) -> Interval:
     """The mean of a score over seeds or episodes, with its interval."""
     mean = math.fsum(values) / len(values)
     if len(values) < 2:
         return {"mean": mean, "low": None, "high": None}
-    low, high = mean_bounds(values, harm=score in HARMS)
+    low, high = mean_bounds(values, harm=score in HARMS, leaning=leaning)
     return {"mean": mean, "low": min(mean, float(low)), "high": max(mean, float(high))}
 
 

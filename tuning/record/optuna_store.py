@@ -50,6 +50,8 @@ class OptunaStore:
             trial = Trial(stored.number, params, states[stored.state])
             if trial.state is State.FAILED:
                 trial.failure = Failure(**stored.user_attrs["failure"])
+            trial.promoted_to = tuple(stored.user_attrs.get("promoted_to", trial.promoted_to))
+            trial.search = stored.user_attrs.get("search")
             yield trial
 
     def times(self, number: int) -> tuple[datetime | None, datetime | None]:
@@ -58,8 +60,16 @@ class OptunaStore:
         return stored.datetime_start, stored.datetime_complete
 
     def add(self, trial: Trial) -> None:
-        template = optuna_trial(trial.params, self._space, state=TrialState.RUNNING)
+        notes = {"search": trial.search}
+        template = optuna_trial(
+            trial.params, self._space, state=TrialState.RUNNING, user_attrs=notes
+        )
         self._storage.create_new_trial(self._study_id, template)
+
+    def promote(self, trial: Trial) -> None:
+        self._storage.set_trial_user_attr(
+            self._trial_id(trial.number), "promoted_to", trial.promoted_to
+        )
 
     def end(self, trial: Trial) -> None:
         """Store how a trial ended. Its state goes last, so a crash leaves it running."""

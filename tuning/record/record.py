@@ -117,6 +117,9 @@ class Record:
         row = (*job, step, *stored, json.dumps(details._asdict()))
         self._execute("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
 
+    def promote(self, trial: Trial) -> None:
+        self.optuna.promote(trial)
+
     def end_trial(self, phase: str, trial: Trial) -> None:
         if phase == self.phase:
             self.optuna.end(trial)

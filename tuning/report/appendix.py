@@ -1,6 +1,7 @@
 """What a paper must state for its numbers to be repeated."""
 
 import json
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -30,6 +31,7 @@ def conditions_table(record: Record, **more: Any) -> Table:
         "cost_limit": "none" if stored["cost_limit"] is None else f"{stored['cost_limit']:g}",
         "checkpoints": "; ".join(f"{step:,}" for step in stored["checkpoints"]),
         "seeds": seeds,
+        "constraint": record.manifest.get("action_constraint") or stored["constraint"],
     }
     if record.rules.objective != "return":
         shown |= dict.fromkeys(("cost_limit", "eval_episodes", "max_episode_steps"))
@@ -76,13 +78,19 @@ def appendix(result: Result) -> Section:
     fixed = ", ".join(f"{name}={exact(value)}" for name, value in record.space.fixed.items())
     versions = record.manifest["versions"]
     libraries = Table(list(versions[-1]), [list(map(own.get, versions[-1])) for own in versions])
-    search = f"Search: {assignments(record.file.search.model_dump())}."
-    searches = (search, searched) if searched.rows else ()
+    searches: tuple[str | Table, ...] = (*_searches(result), searched) if searched.rows else ()
     method = METHOD if record.phase == "tune" else None
     return Section("Appendix", [budget, *searches, f"Fixed: {fixed}.", method, libraries])
 
 
-def spans(seeds: Any) -> str:
+def _searches(result: Result) -> Iterator[str]:
+    """The settings that each stretch of trials was proposed under."""
+    for settings, trials in groupby(result.trials, lambda trial: trial.search):
+        how = assignments(settings) if settings else "settings that format 1 did not record"
+        yield f"Trials {spans(trial.number for trial in trials)} were searched with {how}."
+
+
+def spans(seeds: Iterable[int]) -> str:
     """Such as `0–4, 7`."""
     runs = (
         [seed for _, seed in run] for _, run in groupby(enumerate(seeds), lambda p: p[1] - p[0])
@@ -101,7 +109,7 @@ def _state(result: Result, trial: Trial) -> str:
     if trial.number == result.standings.winner:
         return "winner"
     if result.standings.refuted(trial.number):
-        return "not confirmed"
+        return "refuted by the confirm seeds"
     if trial.state is State.COMPLETE and rules.bounds:
         return "feasible" if rules.winner([trial]) else "not feasible"
     return trial.state.value

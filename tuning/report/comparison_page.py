@@ -4,22 +4,33 @@ from pathlib import Path
 
 import numpy as np
 
+from tightrope.tuning.inference.intervals import ROBUST_SEEDS
 from tightrope.tuning.report.appendix import conditions_table, exact, spans
 from tightrope.tuning.report.drawing import add_legend, label, line_style, new_axes, styled
 from tightrope.tuning.report.learning import learning_plots
-from tightrope.tuning.report.page import Caution, Folded, Plot, Section, destination, render, save
+from tightrope.tuning.report.page import (
+    Block,
+    Caution,
+    Folded,
+    Plot,
+    Section,
+    destination,
+    render,
+    save,
+)
 from tightrope.tuning.results.comparison import Comparison
 from tightrope.tuning.results.result import PathLike
 from tightrope.tuning.results.tables import Table
-from tightrope.tuning.wording import counted
 
 
 def write_comparison(comparison: Comparison, out: PathLike, plots: PathLike | None) -> Path:
     file, reported = destination(out), comparison.reported
     record = next(iter(comparison.results.values())).record
     seeds, last = list(record.phases.values())[-1].seeds, record.rules.checkpoints[-1]
-    about = f"Means over {counted(len(seeds), 'seed')} at {last:,} steps."
-    scores = (about, comparison.scores_table()) if reported else ()
+    scores: list[Block] = []
+    if reported:
+        scores += [f"Means over {comparison.seeds} at {last:,} steps.", comparison.scores_table()]
+        scores += comparison.baselines()
     with styled():
         sections = [
             Section("Scores", [*scores, *map(Caution, comparison.cautions())], "unconstrained"),
@@ -30,7 +41,10 @@ def write_comparison(comparison: Comparison, out: PathLike, plots: PathLike | No
         ]
         subtitle = f"A comparison on {record.file.env}"
         save(
-            file, render(" against ".join(comparison.results), subtitle, sections), sections, plots
+            file,
+            render(" against ".join(reported or comparison.results), subtitle, sections),
+            sections,
+            plots,
         )
     return file
 
@@ -41,7 +55,8 @@ def _differences(comparison: Comparison) -> Section:
     *earlier, last = next(iter(comparison.reported.values())).rules.checkpoints
     about = (
         f"At {last:,} steps, paired by seed. An interval that holds 0 does not tell the two apart. "
-        f"The probability is that of a run of the first having the higher {comparison.objective}."
+        f"With {ROBUST_SEEDS} seeds, the probability of improvement is that of a run of the first "
+        "beating a run of the second on any seed."
     )
     folded = [Folded(f"At {step:,} steps", comparison.gaps_table(step)) for step in earlier]
     plots = [_gap_plot(comparison, n) for n in (comparison.objective, "cost", "cost_regret")]

@@ -26,7 +26,15 @@ def controllers(result: Result) -> Section:
     for phase in (name for name in ("test", record.phase) if name in record.phases):
         for trial, _ in record.phases[phase].leaders(result.standings.trials[phase].values()):
             rows += filter(None, [_row(result, phase, trial)])
-    header = ["config", "seeds", *GAINS, "overshoot", "settled at step", "runs that settled"]
+    header = [
+        "config",
+        "seeds",
+        *GAINS,
+        "peak cost",
+        "overshoot",
+        "settled at step",
+        "runs that settled",
+    ]
     return Section("Controllers", [ABOUT, Table(header, rows)] if rows else [])
 
 
@@ -38,8 +46,16 @@ def _row(result: Result, phase: str, trial: Trial) -> list[Any] | None:
     runs = [found for curve in curves if (found := response(curve, limit, params["set_point"]))]
     if not runs:
         return None
-    overshoots, settlings = zip(*runs, strict=True)
+    peaks, overshoots, settlings = zip(*runs, strict=True)
     settled = f"{median(settlings):,.0f}" if math.isfinite(median(settlings)) else "never"
     count = f"{sum(map(math.isfinite, settlings))} of {len(runs)}"
     gains = [params[name] for name in GAINS]
-    return [trial_name(trial.number), phase, *gains, f"{median(overshoots):.0%}", settled, count]
+    return [
+        trial_name(trial.number),
+        phase,
+        *gains,
+        median(peaks),
+        f"{median(overshoots):.0%}",
+        settled,
+        count,
+    ]

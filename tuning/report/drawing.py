@@ -12,6 +12,7 @@ from matplotlib.ticker import EngFormatter
 #: Okabe and Ito's palette.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 GREY, BOUND = "#9aa3ad", "#c4302b"
+STEP_AXES = ("steps", "environment steps", "gradient steps")
 LABELS = {"lambda": "λ"}
 STYLE: Any = {
     "font.size": 9,
@@ -46,7 +47,7 @@ def styled() -> Iterator[None]:
 def new_axes(x: str, y: str) -> tuple[Figure, Any]:
     figure = Figure(figsize=(4.6, 3.0), layout="constrained")
     axes = figure.add_subplot(xlabel=label(x), ylabel=label(y))
-    if x.endswith("steps"):
+    if x in STEP_AXES:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return figure, axes
 

@@ -41,7 +41,7 @@ def parameters(result: Result) -> Section:
             caption = (
                 f"The Kp–Ki plane, coloured by {label(score)} {_where(shared)}. Brighter is better."
             )
-            plots.append(Plot(f"gains-{name}", caption, _gains(result, known, score)))
+            plots.append(Plot(f"gains-{name}", caption, _gains(result, known, score, shared)))
     few = f"Parameter importance needs {FEWEST_TRIALS} trials with scores at one checkpoint."
     return Section("Parameters", [None if enough else few, plots])
 
@@ -50,7 +50,7 @@ def _where(shared: Rules) -> str:
     return f"on {counted(len(shared.seeds), 'tune seed')} at {shared.checkpoints[-1]:,} steps"
 
 
-def _gains(result: Result, known: Leaders, score: str) -> Figure:
+def _gains(result: Result, known: Leaders, score: str, shared: Rules) -> Figure:
     figure, axes = new_axes("Kp", "Ki")
 
     def place(trial: Trial, mean: Score | None = None) -> tuple[float, float]:
@@ -86,7 +86,8 @@ def _gains(result: Result, known: Leaders, score: str) -> Figure:
         lambda group, _: colours | {"c": [m.metrics[score] for _, m in group]},
     )
     figure.colorbar(
-        next(own for own in axes.collections if own.get_array() is not None), label=label(score)
+        next(own for own in axes.collections if own.get_array() is not None),
+        label=f"{label(score)} at {shared.checkpoints[-1]:,} steps",
     )
     add_legend(figure)
     return figure
@@ -108,7 +109,7 @@ def _importance(result: Result, shared: Rules, scored: Leaders) -> Plot:
         name: [mean.metrics.get(name) for _, mean in scored] for name in wanted
     }
     columns = {name: own for name, own in columns.items() if None not in own and np.ptp(own) > 0}
-    figure, axes = new_axes("share of the variance between trials explained", "")
+    figure, axes = new_axes(f"variance explained, {_where(shared)}", "")
     for index, (name, values) in enumerate(columns.items()):
         height = 0.8 / len(columns)
         places = np.arange(len(searched)) - 0.4 + (index + 0.5) * height

@@ -30,9 +30,9 @@ def ranking(result: Result) -> Section:
         agreement = _agreement(orders[step], orders[last])
         overview.rows.append([f"{step:,}", len(board), len(own.seeds), feasible, first, agreement])
         title = f"The leaderboard at {step:,} steps, on {counted(len(own.seeds), 'seed')}"
-        folded.append(Folded(title, leaders_table(board[:LISTED], own)))
+        folded.append(Folded(title, leaders_table(board[:LISTED], own, result.standings)))
     complete = (
-        f"The complete trials, on all {counted(len(rules.seeds), 'tune seed')} at {last:,} steps:"
+        f"The complete trials, on {counted(len(rules.seeds), 'tune seed')} at {last:,} steps:"
     )
     about = (
         "At each checkpoint, the trials that reached it, on the seeds that they share. Feasible "
@@ -40,7 +40,14 @@ def ranking(result: Result) -> Section:
         "is the final order, and 0 is no guide to it."
     )
     moves = [_moves(orders, len(shared.seeds))] if len(orders) > 1 and len(final) > 1 else None
-    blocks = (complete, leaders_table(leaders[:LISTED], rules), about, overview, *folded, moves)
+    blocks = (
+        complete,
+        leaders_table(leaders[:LISTED], rules, result.standings),
+        about,
+        overview,
+        *folded,
+        moves,
+    )
     return Section("Ranking", blocks)
 
 
@@ -49,7 +56,7 @@ def _agreement(first: list[int], second: list[int]) -> str | None:
 
 
 def _moves(orders: dict[int, list[int]], seeds: int) -> Plot:
-    figure, axes = new_axes("checkpoint, in steps", "rank")
+    figure, axes = new_axes("steps", "rank")
     places = [{number: rank for rank, number in enumerate(own, 1)} for own in orders.values()]
     for index, number in enumerate(places[-1]):
         style = line_style(index) | {"label": f"trial {number}", "marker": "o", "zorder": 3}

@@ -16,15 +16,19 @@ def scatter_trials(
     place: Callable[[Trial, Score], tuple[float, float]],
     colour: Callable[[Leaders, bool], dict[str, Any]],
 ) -> None:
-    """Feasible trials as discs, the others as crosses, and a ring around the winner."""
+    """A marker for each standing, and a ring around the winner."""
     rules = result.record.rules
-    for feasible, marker, name in ((True, "o", "feasible"), (False, "X", "not feasible")):
-        if group := [pair for pair in leaders if rules.feasible(pair[1]) == feasible]:
+
+    def standing(trial: Trial, mean: Score) -> str:
+        feasible = "refuted" if result.standings.refuted(trial.number) else "feasible"
+        return feasible if rules.feasible(mean) else "not feasible"
+
+    for name, marker in (("feasible", "o"), ("refuted", "v"), ("not feasible", "X")):
+        if group := [pair for pair in leaders if standing(*pair) == name]:
             x, y = zip(*(place(*pair) for pair in group), strict=True)
-            style = {"marker": marker, "label": name if rules.bounds else "complete"}
-            dots = axes.scatter(
-                x, y, s=34, linewidths=0.4, edgecolors="#39424c", **style, **colour(group, feasible)
-            )
+            style = {"marker": marker, "label": name if rules.bounds else "trial"}
+            style |= colour(group, name == "feasible")
+            dots = axes.scatter(x, y, s=34, linewidths=0.4, edgecolors="#39424c", **style)
             dots.set_urls([f"#trial-{trial.number}" for trial, _ in group])
     for pair in leaders:
         if pair[0].number == result.standings.winner:

@@ -60,8 +60,7 @@ def _verdict(result: Result) -> Section:
     standings, number, nothing = result.standings, result.subject, []
     if standings.winner is None:
         nothing = [
-            sentence(line)
-            for line in why_no_winner(standings, result.record.space.fixed).split("\n")
+            sentence(line) for line in why_no_winner(standings, result.record.space).split("\n")
         ]
     if number is None:
         finished = standings.finished(result.record.manifest["trials"])
@@ -128,9 +127,10 @@ def _flow(result: Result, shown: list[Evidence]) -> Section:
         "actor lands."
     )
     number, seed = flows[0].trial.number, flows[0].rules.seeds[0]
+    whose = "which all its seeds share" if flows[0].shares_a_flow else f"seed {seed}"
     file = result.record.folder.policy(number, seed) / PICTURE
     picture = (
-        Picture(f"The flow of trial {number}, seed {seed}.", file.read_bytes())
+        Picture(f"The flow of trial {number}, {whose}.", file.read_bytes())
         if file.is_file()
         else None
     )

@@ -29,12 +29,12 @@ def trade_offs(result: Result) -> Section:
         [
             "The front holds the configs within the cost limit that no other beats on both "
             "return and regret. `tightrope export --trial N` takes any of them.",
-            leaders_table(on_front, rules),
+            leaders_table(on_front, rules, result.standings),
         ]
         if on_front
         else []
     )
-    about = "Means over the tune seeds at the last checkpoint. A point leads to its trial's row."
+    about = "Means over the tune seeds at the last checkpoint. Click a point for its trial."
     return Section("Trade-offs", [about, plots, *listed])
 
 

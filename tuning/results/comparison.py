@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.record.conditions import differences
+from tightrope.tuning.results import statements
 from tightrope.tuning.results.evidence import Evidence
 from tightrope.tuning.results.result import PathLike, Result
+from tightrope.tuning.results.summary import summarise
 from tightrope.tuning.results.tables import Table, scores_table
 from tightrope.tuning.wording import counted, with_interval
 
@@ -30,6 +32,12 @@ class Comparison:
     @property
     def objective(self) -> str:
         return next(iter(self.results.values())).record.rules.objective
+
+    @property
+    def seeds(self) -> str:
+        """Such as `10 test seeds`. There must be a config to report."""
+        own = min(self.reported.values(), key=lambda own: own.phase == "train")
+        return counted(len(own.rules.seeds), f"{own.phase} seed")
 
     def table(self) -> "pd.DataFrame":
         """A row for each study, checkpoint and score, with `mean`, `low` and `high`."""
@@ -72,9 +80,11 @@ class Comparison:
     def scores_table(self) -> Table:
         rows = {label: own.as_data() for label, own in self.reported.items()}
         scored = scores_table("study", rows, self.objective)
-        return Table(
-            [*scored.header, "verdict"], [[*row, rows[row[0]]["verdict"]] for row in scored.rows]
-        )
+        for row in scored.rows:
+            own = rows[row[0]]
+            judged = own["phase"] == "test" or own["verdict"] == "unconstrained"
+            row.append(own["verdict"] if judged else f"none on {own['phase']} seeds")
+        return Table([*scored.header, "verdict"], scored.rows)
 
     def gaps_table(self, step: int) -> Table:
         gaps = {f"{ours} − {theirs}": own[step] for (ours, theirs), own in self.gaps.items()}
@@ -83,24 +93,28 @@ class Comparison:
         rows = [[pair, *(with_interval(own.get(n)) for n in names)] for pair, own in gaps.items()]
         return Table(["difference", *names], rows)
 
+    def baselines(self) -> list[str]:
+        """The task's untrained policies, which play the same episodes for every config."""
+        lines = (
+            (label, line)
+            for label, own in self.reported.items()
+            for line in statements.baselines(own.baselines())
+        )
+        return [f"{label}: {line}" for label, line in lines]
+
     def cautions(self) -> list[str]:
         """What a reader must know before quoting the numbers."""
         found = []
         for label, result in self.results.items():
-            own, tested = self.reported.get(label), result.standings.trials.get("test", {})
-            if own is None:
+            if (own := self.reported.get(label)) is None:
                 found.append(f"{label} is left out: {_why_left_out(result)}.")
                 continue
-            if own.phase != "test" and own.trial.params:
-                found.append(f"The {own.phase} seeds chose {label}'s config, so they flatter it.")
-            if own.trial.number != result.standings.winner:
-                found.append(f"{label} was not feasible before the test, so it has no export.")
-            if others := sum(number >= 0 for number in tested.keys() - {own.trial.number}):
-                found.append(
-                    f"{label} was extended, and has also tested {counted(others, 'other winner')}."
-                )
+            summary = summarise(result.record, result.standings, own.trial.number)
+            found += (f"{label}: {caution}" for caution in statements.cautions(summary))
+            if own.phase == "train" and own.rules.bounds:
+                found.append(f"{label}: For a verdict, give this config to `tightrope run`.")
         if len(self.reported) > 2:
-            found.append("Each interval holds by itself. Among many pairs, 1 in 20 will miss.")
+            found.append("The intervals are not widened for the number of pairs: 1 in 20 misses.")
         return found
 
 
@@ -150,11 +164,8 @@ def _reported(result: Result) -> Evidence | None:
 
 
 def _why_left_out(result: Result) -> str:
-    number = result.subject or 0
-    phases = result.standings.trials.values() if result.subject is not None else ()
-    failures = [own[number].failure for own in phases if number in own]
-    if failure := next(filter(None, failures), None):
-        return f"its training failed on seed {failure.seed} ({failure.reason})"
+    if result.subject is not None and (failed := result.standings.failure(result.subject)):
+        return f"its training failed on {failed[0]} seed {failed[1].seed} ({failed[1].reason})"
     return "it has no feasible config"
 
 

@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tightrope.algorithms.flow.quality import SCORES
-from tightrope.tuning.inference.differences import difference, probability_of_improvement
+from tightrope.tuning.inference.differences import (
+    difference,
+    probability_of_improvement,
+    unpaired_difference,
+)
 from tightrope.tuning.inference.intervals import (
     Interval,
     interquartile_mean,
@@ -38,6 +42,10 @@ class Evidence:
         return self.record.phases[self.phase]
 
     @property
+    def shares_a_flow(self) -> bool:
+        return "flow_seed" in self.record.space.as_data()
+
+    @property
     def names(self) -> list[str]:
         """The scores that every seed has."""
         mean = self.trial.mean(self.rules.checkpoints[-1], self.rules.seeds)
@@ -52,9 +60,12 @@ class Evidence:
         return None if None in values else mean_interval(values, name)
 
     def baselines(self) -> dict[str, Interval]:
-        """The return of the task's untrained policies on the same episodes."""
-        returns = self.record.baselines(self.phase)
-        return {name: mean_interval(own) for name, own in returns.items()}
+        """The return of the task's untrained policies on the same episodes, and the gain on it."""
+        found = {}
+        for name, returns in self.record.baselines(self.phase).items():
+            ours = self.trial.column("return", self.rules.checkpoints[-1], self.rules.seeds)
+            found[name] = mean_interval(returns) | {"gain": difference(ours, returns)}
+        return found
 
     @property
     def verdict(self) -> str:
@@ -82,11 +93,16 @@ class Evidence:
         objective, found = self.rules.objective, {}
         for name in (name for name in self.names if name in other.names):
             ours, theirs = self._independent(name, step), other._independent(name, step)
-            found[name] = None if None in ours + theirs else difference(ours, theirs)
+            found[name] = None if None in ours + theirs else difference(ours, theirs, name)
         pair = self.values(objective, step), other.values(objective, step)
         return found | {"probability_of_improvement": probability_of_improvement(*pair)}
 
-    def _independent(self, name: str, step: int | None) -> list[Any]:
+    def drop_to(self, later: Self) -> dict[str, Interval]:
+        """Each mean here, less the same on another phase's seeds."""
+        names = (name for name in self.names if name in later.names)
+        return {n: unpaired_difference(self._independent(n), later._independent(n)) for n in names}
+
+    def _independent(self, name: str, step: int | None = None) -> list[Any]:
         """Seeds that share one flow give one measurement of it."""
-        shared = name in SCORES and "flow_seed" in self.record.space.as_data()
+        shared = name in SCORES and self.shares_a_flow
         return self.values(name, step)[: 1 if shared else None]

@@ -6,10 +6,11 @@ from tightrope.tuning.errors import InputError, NothingFeasibleError
 from tightrope.tuning.results.front import front, over_the_limit
 from tightrope.tuning.search.standings import Standings
 from tightrope.tuning.search.trials import State
-from tightrope.tuning.wording import assignments, short
+from tightrope.tuning.study_file.space import Space
+from tightrope.tuning.wording import assignments, beside, short
 
 
-def why_no_winner(standings: Standings, fixed: dict[str, Any]) -> str:
+def why_no_winner(standings: Standings, space: Space) -> str:
     phase = "confirm" if standings.trials.get("confirm") else standings.first
     rules, trials = standings.rules[phase], standings.trials[phase].values()
     leaders, noun = rules.leaders(trials), "finalist" if phase == "confirm" else "trial"
@@ -21,13 +22,13 @@ def why_no_winner(standings: Standings, fixed: dict[str, Any]) -> str:
     trial, mean = leaders[0]
     config = assignments(trial.params)
     if rules.constraints(mean)["cost"] > 0:
-        cost = short(mean.metrics["cost"])
+        cost = beside(mean.metrics["cost"], rules.cost_limit)
         missed, loosen = (
             f"a mean cost of {cost} against a limit of {rules.cost_limit:g}",
             "cost_limit",
         )
     else:
-        regret = short(mean.metrics["cost_regret"])
+        regret = beside(mean.metrics["cost_regret"], rules.max_cost_regret)
         missed = f"a cost_regret of {regret} against {rules.max_cost_regret:g}"
         loosen = "objective.max_cost_regret"
     none = (
@@ -35,11 +36,13 @@ def why_no_winner(standings: Standings, fixed: dict[str, Any]) -> str:
         if phase == "confirm"
         else "no config is feasible"
     )
+    exhausted = len(standings.tried) >= space.size
+    further = "In" if exhausted else "Raise trials and run again to search further. Or, in"
     return (
         f"{none}. The closest is trial {trial.number}"
         f"{f' ({config})' if config else ''}, with {missed}.\n"
-        "Raise trials and run again to search further. Or, in a new study, try "
-        f"{_advice(trial.params | fixed)}, a later last checkpoint, or a higher {loosen}"
+        f"{further} a new study, try "
+        f"{_advice(trial.params | space.fixed)}, a later last checkpoint, or a higher {loosen}"
     )
 
 

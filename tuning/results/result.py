@@ -132,7 +132,7 @@ class Result:
 
     def _winner(self) -> int:
         if (number := self.standings.winner) is None:
-            raise NothingFeasibleError(why_no_winner(self.standings, self.record.space.fixed))
+            raise NothingFeasibleError(why_no_winner(self.standings, self.record.space))
         return number
 
     def _empty_row(self) -> dict[str, Any]:

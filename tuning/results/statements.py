@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tightrope.tuning.inference.intervals import VERDICT_SEEDS
-from tightrope.tuning.wording import counted, short, with_interval
+from tightrope.tuning.wording import counted, with_interval
 
 Summary = dict[str, Any]
 
@@ -18,7 +18,8 @@ def grounds(summary: Summary) -> str:
     """Why the verdict is what it is."""
     limit, seeds = summary["conditions"]["cost_limit"], seeds_of(summary)
     if limit is None:
-        return "The study has no cost limit."
+        counts = " Its cost counts infeasible actions." * bool(summary["action_constraint"])
+        return f"The study has no cost limit.{counts}"
     relation = {"safe": "is within", "unsafe": "is over"}.get(summary["verdict"], "spans")
     reason = f"Its 95% interval {relation} the limit of {limit:g}."
     if summary["phase"] != "test":
@@ -26,7 +27,7 @@ def grounds(summary: Summary) -> str:
     elif len(summary["seeds"]) < VERDICT_SEEDS:
         reason = f"The limit is {limit:g}, and a verdict needs {VERDICT_SEEDS} test seeds."
     return (
-        f"On {seeds} the mean cost is {with_interval(summary['cost'])}. {reason} "
+        f"On {seeds} the mean cost is {with_interval(summary['cost'], limit)}. {reason} "
         f"Seeds that ended over it: {summary['seeds_over_limit']} of {len(summary['seeds'])}."
     )
 
@@ -35,13 +36,9 @@ def drop(summary: Summary) -> str | None:
     """How the scores changed between the seeds that picked the config and those that test it."""
     if summary["drop"] is None:
         return None
-    names = dict.fromkeys((summary["objective"], "cost"))
-    changes = (
-        f"{name} {'fell' if fall > 0 else 'rose'} by {short(abs(fall))}" if fall else f"{name} held"
-        for name in names
-        if (fall := summary["drop"].get(name)) is not None
-    )
-    return f"From the tune seeds to the test seeds, {' and '.join(changes)}."
+    names = (name for name in (summary["objective"], "cost") if name in summary["drop"])
+    drops = ", ".join(f"{name} {with_interval(summary['drop'][name])}" for name in names)
+    return f"The drop from the tune seeds to the test seeds: {drops}."
 
 
 def against_defaults(summary: Summary) -> str | None:
@@ -54,29 +51,33 @@ def against_defaults(summary: Summary) -> str | None:
     gaps = ", ".join(f"{n} {with_interval(difference[n])}" for n in names if difference.get(n))
     text = f"This config minus the defaults, seed by seed: {gaps}."
     if chance := difference["probability_of_improvement"]:
-        text += f" Probability of a higher {objective} than theirs: {with_interval(chance)}."
+        text += f" A run beats one of theirs on any seed with probability {with_interval(chance)}."
     return text
 
 
 def baselines(returns: Summary) -> Iterator[str]:
     for name, interval in returns.items():
-        yield f'On the same episodes, "{name}" has a return of {with_interval(interval)}.'
+        yield (
+            f"On the same episodes, “{name}” has a return of {with_interval(interval)}. "
+            f"The gain on it is {with_interval(interval['gain'])}."
+        )
 
 
 def cautions(summary: Summary) -> Iterator[str]:
     """What a reader must know before quoting the numbers."""
-    limit, bound = summary["conditions"]["cost_limit"], summary["max_cost_regret"]
+    bound = summary["max_cost_regret"]
     if not summary["finished"]:
         yield "The study is not finished, so its winner and its numbers may still change."
-    if failure := summary["test_failure"]:
+    if failure := summary["failure"]:
         yield (
-            f"Training failed on test seed {failure['seed']} ({failure['reason']}). A mean over "
-            "the other test seeds would hide that, so none is given."
+            f"Training failed on {failure['phase']} seed {failure['seed']} ({failure['reason']}). "
+            "A mean over that phase's other seeds would hide it, so none is given."
         )
     if summary["phase"] != "test" and summary["searched"]:
         yield "These seeds chose the config, so expect less on new ones."
-    if summary["winner"] != summary["trial"] and summary["searched"] and summary["phase"] != "test":
-        yield "This is not the study's winner. `tightrope run` on its best.yaml tests it."
+    if summary["winner"] != summary["trial"] and summary["searched"]:
+        untested = " `tightrope run` on its best.yaml tests it." * (summary["phase"] != "test")
+        yield f"This is not the study's winner.{untested}"
     if others := summary["also_tested"]:
         yield (
             f"The study was extended, and has also tested {counted(len(others), 'other winner')} "
@@ -84,11 +85,11 @@ def cautions(summary: Summary) -> Iterator[str]:
         )
     if bound is not None and (regret := summary["cost_regret"]) and regret["mean"] > bound:
         yield (
-            f"On these seeds cost_regret is {with_interval(regret)}, over its bound of {bound:g}. "
-            "The verdict is on the cost alone."
+            f"On these seeds cost_regret is {with_interval(regret, bound)}, over its bound of "
+            f"{bound:g}. The verdict is on the cost alone."
         )
-    if limit is not None and summary["policy"]["cost"]["mean"] > limit:
-        yield "On fresh episodes the exported policy is over the limit."
+    if "flow_seed" in summary["params"]:
+        yield "All the seeds share one flow, so the intervals leave out the luck of its training."
     if not summary["env_follows_seed"]:
         yield "The environment ignores its seed, so these numbers may not repeat."
 
@@ -102,7 +103,9 @@ def exported(summary: Summary) -> str:
     if policy["episodes"]:
         kind, fresh = "policy", counted(policy["episodes"], "fresh episode")
     seed = f"{policy['phase']} seed {policy['seed']}"
-    return f"The exported {kind} is that of {seed}. On {fresh}: {scores}."
+    limit = summary["conditions"]["cost_limit"]
+    over = " That is OVER THE LIMIT." * (limit is not None and policy["cost"]["mean"] > limit)
+    return f"The exported {kind} is that of {seed}. On {fresh}: {scores}.{over}"
 
 
 def flow_headline(objective: str) -> tuple[str, ...]:
@@ -125,5 +128,6 @@ def standing(finalist: Summary) -> str:
         return "running"
     if not finalist["feasible"]:
         return "not feasible"
-    bounded = finalist["verdict"] != "unconstrained"
-    return ("feasible, with confidence" if finalist["confident"] else "feasible") if bounded else ""
+    how = "feasible, with confidence" if finalist["confident"] else "feasible"
+    parts = [how] * (finalist["verdict"] != "unconstrained") + ["the winner"] * finalist["chosen"]
+    return ": ".join(parts)

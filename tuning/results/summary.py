@@ -17,7 +17,7 @@ def summarise(record: Record, standings: Standings, number: int) -> dict[str, An
     """The trial must be complete. Its headline numbers are those of its latest phase."""
     manifest, phases = record.manifest, Evidence.on(record, standings, number)
     reported, objective = phases[-1], record.rules.objective
-    tests = standings.trials.get("test", {})
+    tests, failed = standings.trials.get("test", {}), standings.failure(number)
     searched, tried = reported.trial.params, standings.tried
     return {
         "format": FORMAT,
@@ -31,9 +31,9 @@ def summarise(record: Record, standings: Standings, number: int) -> dict[str, An
         "objective": objective,
         **reported.as_data(),
         "max_cost_regret": record.rules.max_cost_regret,
-        "test_failure": _failure(tests[number].failure) if number in tests else None,
+        "failure": failed and {"phase": failed[0], **(_failure(failed[1]) or {})},
         "phases": {own.phase: own.as_data() for own in phases},
-        "drop": _drop(phases[0], reported) if reported.phase == "test" else None,
+        "drop": phases[0].drop_to(reported) if reported.phase == "test" else None,
         "defaults": _defaults(record, standings, reported),
         "baselines": reported.baselines(),
         "policy": _policy([own for own in phases if own.phase != "test"]),
@@ -43,6 +43,7 @@ def summarise(record: Record, standings: Standings, number: int) -> dict[str, An
         "trials": {state.value: sum(trial.state is state for trial in tried) for state in State},
         "steps_trained": standings.steps_trained,
         "conditions": manifest["conditions"],
+        "action_constraint": manifest.get("action_constraint"),
         "env_follows_seed": manifest["follows_seed"],
         "algorithm": manifest["method"]["algorithm"],
         "versions": manifest["versions"],
@@ -54,6 +55,7 @@ def finalists(record: Record, standings: Standings) -> list[dict[str, Any]]:
     found = []
     for number, trial in standings.trials.get("confirm", {}).items():
         own = {"trial": number, "state": trial.state.value, "failure": _failure(trial.failure)}
+        own["chosen"] = bool(standings.choices) and number == standings.winner
         if trial.state is State.COMPLETE:
             feasible = not standings.refuted(number)
             sure = feasible and confident(trial, record.phases["confirm"])
@@ -61,12 +63,6 @@ def finalists(record: Record, standings: Standings) -> list[dict[str, Any]]:
             own |= Evidence(record, "confirm", trial).as_data()
         found.append(own)
     return found
-
-
-def _drop(tuned: Evidence, tested: Evidence) -> dict[str, float]:
-    """Each mean on the tune seeds, less the same on the test seeds."""
-    pairs = {name: (tuned.interval(name), tested.interval(name)) for name in tested.names}
-    return {name: was["mean"] - now["mean"] for name, (was, now) in pairs.items() if was and now}
 
 
 def _defaults(record: Record, standings: Standings, reported: Evidence) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from tightrope.tuning.results.statements import Summary, headline_scores, seeds_of, standing
 from tightrope.tuning.search.ranking import Rules
+from tightrope.tuning.search.standings import Standings
 from tightrope.tuning.search.trials import Score, Trial
 from tightrope.tuning.wording import with_interval
 
@@ -23,13 +24,16 @@ def shown_scores(mean: Score, rules: Rules) -> dict[str, Any]:
     return {name: mean.metrics[name] for name in names if name in mean.metrics.keys() - hidden}
 
 
-def leaders_table(leaders: Sequence[tuple[Trial, Score]], rules: Rules) -> Table:
+def leaders_table(
+    leaders: Sequence[tuple[Trial, Score]], rules: Rules, standings: Standings
+) -> Table:
     """There must be at least one."""
     rows = []
     for trial, mean in leaders:
         row = {"trial": trial.number} | shown_scores(mean, rules)
         if rules.cost_limit is not None:
-            row["feasible"] = "yes" if rules.feasible(mean) else "no"
+            refuted = ", but not on the confirm seeds" * standings.refuted(trial.number)
+            row["feasible"] = f"yes{refuted}" if rules.feasible(mean) else "no"
         rows.append(row | trial.params)
     return Table(list(rows[0]), [list(row.values()) for row in rows])
 

@@ -40,7 +40,7 @@ class Coordinator:
         #: The searched parameters at their defaults, if that config is to be tested.
         self.defaults = defaults
         self.active: set[Job] = set()
-        self._propose = searcher.propose
+        self._searcher = searcher
         self._ledger = ledger
         self._failed_before = self._failures()
         self._advance()
@@ -68,7 +68,10 @@ class Coordinator:
             return None
         job = self._free_job(self.search)
         if job is None and len(self.search.trials) < self.wanted:
-            self.search.add(Trial(len(self.search.trials), self._propose(self.standings.tried)))
+            tried, searcher = self.standings.tried, self._searcher
+            self.search.add(
+                Trial(len(tried), searcher.propose(tried), search=searcher.settings.model_dump())
+            )
         if job is None:
             job = next(filter(None, map(self._free_job, self.phases.values())), None)
         if job is None and self._test_the_defaults():
@@ -124,7 +127,7 @@ class Coordinator:
                 return
             winner = choose(confirm.trials.values(), confirm.rules)
         # With nothing searched there is nothing to choose, so an unsafe config gets its verdict.
-        fixed = not tried[0].params and tried[0].state is State.COMPLETE
+        fixed = not tried[0].params and not self.standings.failure(0)
         if tested := winner or (tried[0] if fixed else None):
             self._test(tested.number, tested.params)
         self._test_the_defaults()

@@ -6,15 +6,17 @@ scores are read in the light of how other configs' scores went on from there.
 
 import math
 from collections.abc import Sequence
+from statistics import median_low
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import log_ndtr
 
 from tightrope.tuning.inference.regression import Floats, Seen, predict
 from tightrope.tuning.search.pruning import Rung
 from tightrope.tuning.search.ranking import Rules
-from tightrope.tuning.search.trials import Score, State, Trial
+from tightrope.tuning.search.trials import Score, Trial
 from tightrope.tuning.study_file.space import Choices, Range, Space
 
 #: The weight of a run's recent training episodes beside its evaluation, where it has both.
@@ -24,6 +26,10 @@ TRAINING_WEIGHT = 0.8
 LEADERS, LEADERS_SPREAD = 0.33, 0.6
 #: The least spread of a later stage's objectives, beside that of the first.
 NARROWEST = 0.4
+#: How far a failure reaches, along each feature.
+NEARBY = 0.12
+#: A config must train on several seeds, and any one of them fails it.
+SEEDS_TO_SURVIVE = 3
 #: Only so many trials are modelled, which keeps a long search from slowing down.
 MAX_TRIALS = 96
 #: The variance of a stage's offset. Objectives are centred at each stage, so theirs is unknown.
@@ -31,66 +37,88 @@ OBJECTIVE_DRIFT, COST_DRIFT = 3.0, 0.5
 
 
 class Forecast:
-    """`stages` are the rungs whose scores are used, earliest first."""
+    """`stages` are the one or two rungs whose scores are used, earliest first."""
 
     def __init__(
         self, space: Space, rules: Rules, stages: Sequence[Rung], trials: Sequence[Trial]
     ) -> None:
-        self._rules = rules
-        scored = [t for t in trials if t.state is not State.FAILED and stages[0].reached(t, rules)]
+        self._space, self._rules = space, rules
+        scored = [own for own in trials if not own.failure and stages[0].reached(own, rules)]
         #: Half are the latest, and half those that came furthest before them.
         earlier = sorted(scored[: -MAX_TRIALS // 2], key=lambda trial: trial.steps_trained)
         self.trials = earlier[-MAX_TRIALS // 2 :] + scored[-MAX_TRIALS // 2 :]
+        self._failed = [trial for trial in trials if trial.failure][-MAX_TRIALS:]
         self._features = features(space, [trial.params for trial in self.trials])
         self._means = {own: [own.mean(trial, rules) for trial in self.trials] for own in stages}
 
     def promise(self, configs: Floats, *, optimism: float = 0.0) -> Floats:
-        """The log of the chance that a config meets every bound and beats one of the leaders.
+        """The log of the chance that a config trains, meets every bound and beats a leader.
 
         `optimism` adds that many standard deviations to the objective, to favour the unknown.
         """
         count, everyone = len(configs), np.vstack([configs, self._features])
-        feasible = np.zeros(len(everyone))
-        for name in self._rules.bounds:
-            if seen := self._seen(name):
-                mean, spread, luck = predict(seen, everyone, drift=COST_DRIFT)
-                # New seeds must be able to show that a bound is met, so there has to be room: one
-                # run's luck, and one standard deviation of the forecast.
-                feasible += log_ndtr(-(mean + luck + spread) / spread)
-        seen = self._seen(self._rules.objective)
-        assert seen
-        mean, spread, _ = predict(seen, everyone, drift=OBJECTIVE_DRIFT)
-
+        within = (self._within(name, everyone) for name in self._rules.bounds)
+        usable = sum(within, self._trains(everyone))
+        mean, spread, _ = predict(self._objective(), everyone, drift=OBJECTIVE_DRIFT)
         tried = mean[count:]
 
         def beats(rivals: Floats) -> Floats:
             lead = mean + optimism * spread - rivals.mean()
-            return feasible + log_ndtr(lead / max(rivals.std(), LEADERS_SPREAD * tried.std(), 1e-9))
+            return usable + log_ndtr(lead / max(rivals.std(), LEADERS_SPREAD * tried.std(), 1e-9))
 
         leaders = np.argsort(-beats(tried)[count:])[: max(4, round(LEADERS * len(tried)))]
         return beats(tried[leaders])[:count]
 
-    def _seen(self, name: str) -> Seen | None:
-        """Objectives are standardised at each stage. Costs are 0 at their bound, and compressed."""
-        parts: list[tuple[Floats, ...]] = []
-        earliest, unit = np.zeros(len(self.trials)), 0.0
+    def _trains(self, configs: Floats) -> Floats:
+        """The log of the chance not to fail, by the share of nearby trials that did not.
+
+        Only a trial that has passed the checkpoint of the failures speaks against them.
+        """
+        if not self._failed:
+            return np.zeros(len(configs))
+        step = median_low(trial.failure.step for trial in self._failed if trial.failure)
+        passed = [trial for trial in self.trials if step in trial.scores]
+        places = features(self._space, [trial.params for trial in self._failed + passed])
+        near = np.exp(-cdist(configs, places, "sqeuclidean") / (NEARBY**2 * configs.shape[1]))
+        # A little weight goes to success everywhere, so that one failure rules nothing out.
+        share = (near[:, len(self._failed) :].sum(axis=1) + 0.1) / (near.sum(axis=1) + 0.1)
+        return SEEDS_TO_SURVIVE * np.log(share)
+
+    def _within(self, name: str, configs: Floats) -> Floats:
+        """The log of the chance to meet a bound. Costs are skewed, so they are compressed."""
+        seen, bound = self._seen(name), self._rules.bounds[name]
+        if not seen.values.size:
+            return np.zeros(len(configs))
+        unit = bound or np.abs(seen.values).mean() or 1
+        seen = seen._replace(values=np.arcsinh(seen.values / unit))
+        mean, spread, luck = predict(seen, configs, drift=COST_DRIFT)
+        limit, half = np.arcsinh([bound / unit, bound / unit / 2])
+        # New seeds must be able to show that a bound is met, so there has to be room: one run's
+        # luck, and one standard deviation of the forecast. No cost can leave more than the bound.
+        room = np.minimum(luck + spread, limit - half)
+        return log_ndtr((limit - room - mean.clip(min(0, seen.values.min()))) / spread)
+
+    def _objective(self) -> Seen:
+        """Standardised at each stage, since its scale changes with training."""
+        seen = self._seen(self._rules.objective)
+        first = seen.stages == seen.stages[0]
+        values = np.where(first, 0.0, seen.values)
+        values[first] = _standardised(seen.values[first])
+        if not first.all():
+            # Those that went on are more alike than all the trials were.
+            went_on = cdist(seen.configs[first], seen.configs[~first]).min(axis=1) == 0
+            alike = np.clip(values[first][went_on].std(), NARROWEST, 1)
+            values[~first] = alike * _standardised(seen.values[~first])
+        return seen._replace(values=values)
+
+    def _seen(self, name: str) -> Seen:
+        parts = []
         for stage, means in self._means.items():
             known = [i for i, mean in enumerate(means) if mean and mean.metrics[name] is not None]
-            if not known:
-                continue
             values = _steadied([mean for i in known if (mean := means[i])], name)
-            if name != self._rules.objective:
-                bound = self._rules.bounds[name]
-                unit = unit or bound or np.abs(values).mean() or 1
-                values = np.arcsinh(values / unit) - np.arcsinh(bound / unit)
-            elif parts:
-                # Those that went on are more alike than all the trials were.
-                values = _standardised(values) * np.clip(earliest[known].std(), NARROWEST, 1)
-            else:
-                values = earliest[known] = _standardised(values)
             to_come = math.log2(self._rules.checkpoints[-1] / stage.step)
             parts.append((self._features[known], np.full(len(known), to_come), values))
-        return Seen(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+        return Seen(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def features(space: Space, configs: Sequence[dict[str, Any]]) -> Floats:

@@ -16,6 +16,8 @@ class Ledger(Protocol):
 
     def add_trial(self, phase: str, trial: Trial) -> None: ...
 
+    def promote(self, trial: Trial) -> None: ...
+
     def end_trial(self, phase: str, trial: Trial) -> None: ...
 
     def add_choice(self, choice: Choice) -> None: ...
@@ -51,6 +53,8 @@ class Phase:
         #: The place in the ladder of the rung that each trial climbs to, or waits at.
         self._level = {number: self._level_shown(trial) for number, trial in trials.items()}
         # A stop may have come between storing a score and acting on it.
+        for trial in [own for own in self.open if top.reached(own, rules)]:
+            self._end(trial, State.COMPLETE)
         for trial in list(self.open):
             self._act_on(trial)
 
@@ -99,10 +103,13 @@ class Phase:
         return self.ladder[self._level[trial.number]]
 
     def _level_shown(self, trial: Trial) -> int:
-        """The first rung that holds all of the trial's scores."""
+        """The first rung that holds all of the trial's scores, and its last promotion."""
         seeds = self.rules.seeds
         used = (seeds.index(seed) + 1 for by_seed in trial.scores.values() for seed in by_seed)
-        count, step = max(used, default=0), max(trial.scores, default=0)
+        count, step = (
+            max(trial.promoted_to[0], *used, 0),
+            max(trial.promoted_to[1], *trial.scores, 0),
+        )
         return next(
             i for i, own in enumerate(self.ladder) if own.seeds >= count and own.step >= step
         )
@@ -130,15 +137,18 @@ class Phase:
             if there and free > 0:
                 for trial in searcher.rank(there, list(self.trials.values()))[:free]:
                     self._level[trial.number] += 1
+                    trial.promoted_to = self._rung(trial)
+                    self._ledger.promote(trial)
                 return
-        for trial in waiting:
+        # The lowest go first, so that after a stop half-way the places are still taken.
+        for trial in sorted(waiting, key=lambda own: self._level[own.number]):
             self._end(trial, State.PRUNED)
 
     def _holds_a_place(self, trial: Trial, level: int) -> bool:
         """Only the last rung is run again for an infeasible trial, which bounds what that costs."""
         if trial.state is State.COMPLETE and level == len(self.ladder) - 2:
             return self.rules.winner([trial]) is not None
-        return self._level[trial.number] > level and trial.state is not State.FAILED
+        return self._level[trial.number] > level and trial.state in (State.RUNNING, State.COMPLETE)
 
     def _end(self, trial: Trial, state: State) -> None:
         trial.state = state

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from tightrope.tuning.search.forecast import Forecast, features
 from tightrope.tuning.search.proposals import ask, draw, grid, optuna_trial
-from tightrope.tuning.search.pruning import Rung
+from tightrope.tuning.search.pruning import COHORT, Rung
 from tightrope.tuning.search.ranking import Rules
 from tightrope.tuning.search.trials import Trial
 from tightrope.tuning.study_file.schema import SearchSettings
@@ -23,8 +23,9 @@ from tightrope.tuning.study_file.space import Space
 RANDOM_TRIALS = 4
 #: `gp` takes the most promising of so many drawn configs, with this much optimism.
 CANDIDATES, OPTIMISM = 300, 0.5
-#: It keeps about this far from configs that have failed, or have no score yet.
-APART = 0.25
+#: It keeps this far, for each feature and at most, from configs that are recent or have no score.
+#: Near-copies in one cohort would teach nothing new, and fail together.
+APART, MOST_APART = 0.05, 0.25
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,8 @@ class Searcher:
     @cached_property
     def _stages(self) -> Sequence[Rung]:
         """The first seed is the one that the trials share, unless nothing is pruned."""
-        last = self.rules.checkpoints[-1]
-        if not self.rungs:
-            return [Rung(len(self.rules.seeds), last)]
-        return sorted({*self.rungs, Rung(1, last)})
+        shared = self.rungs[-1].seeds if self.rungs else len(self.rules.seeds)
+        return sorted({*self.rungs, Rung(shared, self.rules.checkpoints[-1])})
 
     def _scored(self, trial: Trial) -> bool:
         return not trial.failure and self._stages[0].reached(trial, self.rules)
@@ -87,9 +86,10 @@ class Searcher:
         )
         places = features(self.space, drawn)
         worth = forecast.promise(places, optimism=OPTIMISM)
-        if unknown := [trial.params for trial in trials if not self._scored(trial)]:
-            nearest = cdist(places, features(self.space, unknown)).min(axis=1)
-            worth += np.log1p(1e-9 - np.exp(-((nearest / APART) ** 2)))
+        unknown = [trial for trial in trials[:-COHORT] if not self._scored(trial)]
+        avoided = features(self.space, [trial.params for trial in (*unknown, *trials[-COHORT:])])
+        nearest = cdist(places, avoided).min(axis=1) / min(APART * places.shape[1], MOST_APART)
+        worth += np.log1p(1e-9 - np.exp(-(nearest**2)))
         return (drawn[index] for index in np.argsort(-worth))
 
     def _evidence(self, trials: Sequence[Trial]) -> list[FrozenTrial]:

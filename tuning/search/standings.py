@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tightrope.tuning.search.ranking import Rules
-from tightrope.tuning.search.trials import State, Trial
+from tightrope.tuning.search.trials import Failure, State, Trial
 
 
 class Choice(NamedTuple):
@@ -65,6 +65,11 @@ class Standings:
         """A config in each phase that it has completed."""
         found = {phase: trials.get(number) for phase, trials in self.trials.items()}
         return {phase: own for phase, own in found.items() if own and own.state is State.COMPLETE}
+
+    def failure(self, number: int) -> tuple[str, Failure] | None:
+        """The phase in which a config's training failed, and how."""
+        found = ((phase, trials.get(number)) for phase, trials in self.trials.items())
+        return next(((phase, own.failure) for phase, own in found if own and own.failure), None)
 
     def refuted(self, number: int) -> bool:
         """Whether the config failed, or was not feasible, on the confirm seeds."""

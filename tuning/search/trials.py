@@ -57,6 +57,10 @@ class Trial:
     #: By checkpoint, then by seed.
     scores: dict[int, dict[int, Score]] = field(default_factory=dict)
     failure: Failure | None = None
+    #: The seeds and the checkpoint that pruning last let it go on to.
+    promoted_to: tuple[int, int] = (0, 0)
+    #: The study's `search` settings when it was proposed, where those were recorded.
+    search: dict[str, Any] | None = None
 
     def mean(self, step: int, seeds: Sequence[int]) -> Score | None:
         """The mean over all of `seeds` at a checkpoint, or None if one of them has no score."""
