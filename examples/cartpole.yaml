@@ -6,7 +6,8 @@ cost_limit: 25
 objective: {max_cost_regret: 2}
 checkpoints: [40_000, 80_000, 160_000]
 eval_episodes: 128
-trials: 64
+trials: 72
+search: {finalists: 3}
 params:
   kp: {low: 0.03, high: 10, log: true}
   ki: {low: 0.01, high: 1, log: true}

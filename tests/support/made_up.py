@@ -16,7 +16,7 @@ GRID = {
     "cost_limit": 25,
     "checkpoints": [4096, 16384],
     "params": {"kp": {"choices": [2, 3, 4, 5, 6]}},
-    "search": {"sampler": "grid", "pruner": "none"},
+    "search": {"sampler": "grid", "pruner": "none", "finalists": 3},
 }
 
 

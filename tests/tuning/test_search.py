@@ -184,7 +184,7 @@ def winning_x(coordinator):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_without_noise_pruning_keeps_the_best_feasible_config_at_the_planned_budget(seed):
-    coordinator = finish(grid_of(10, seed=seed), lambda x, _, step: (x * step, 55 * x))
+    coordinator = finish(grid_of(10, seed=seed, finalists=3), lambda x, _, step: (x * step, 55 * x))
     assert winning_x(coordinator) == 0.4
     phase = coordinator.search
     assert (
@@ -225,7 +225,7 @@ def test_the_search_leaves_a_region_that_fails_late():
         return None if x > 0.5 and step == 40 else (x, 0)
 
     found = [finish(searcher_for(trials=24, pruned=True, seed=n), outcome) for n in range(4)]
-    later = [own.state for search in found for own in search.standings.tried[8:]]
+    later = [own.state for search in found for own in search.standings.tried[12:]]
     # A search that is blind to failures loses nearly all of these.
     assert later.count(State.FAILED) < len(later) / 5
     assert min(map(winning_x, found)) > 0.3
@@ -244,7 +244,7 @@ def test_a_stop_before_a_trial_is_marked_complete_does_not_get_it_pruned():
 @given(st.integers(0, 10**6), st.integers(1, 12), st.booleans())
 def test_any_order_of_reports_failures_and_restarts_ends_with_every_trial_once(seed, slots, pruned):
     rng, ledger, reported = random.Random(seed), Ledger(), []
-    searcher = searcher_for(trials=17, pruned=pruned, sampler="random", seed=seed)
+    searcher = searcher_for(trials=25, pruned=pruned, sampler="random", seed=seed)
     options = {"searcher": searcher, "defaults": {"x": 2}, "ledger": ledger}
     coordinator = Coordinator(standings_for(confirm=[5, 6], test=[7, 8]), **options)
     while not coordinator.finished:
@@ -266,8 +266,8 @@ def test_any_order_of_reports_failures_and_restarts_ends_with_every_trial_once(s
     standings = coordinator.standings
     entered = [(phase, number) for phase, trials in standings.trials.items() for number in trials]
     assert sorted(ledger.ended) == sorted(entered)
-    assert (len(standings.tried), len(set(reported))) == (17, len(reported))
-    assert ledger.choices == [(17, standings.winner)]
+    assert (len(standings.tried), len(set(reported))) == (25, len(reported))
+    assert ledger.choices == [(25, standings.winner)]
     assert set(standings.trials["test"]) - {DEFAULTS} == {standings.winner} - {None}
     for own in standings.tried:
         assert (own.state is State.FAILED) == (own.failure is not None)

@@ -9,7 +9,7 @@ from tightrope.tuning.search.trials import Score, Trial
 
 #: This many consecutive trials are judged together, and one of them gets every seed. The last
 #: cohort takes any remainder.
-COHORT = 8
+COHORT = 12
 #: A study with no more trials than this is not pruned.
 FEW_TRIALS = 4
 #: The first rung lies between these shares of the last checkpoint. Before the first, the cost has

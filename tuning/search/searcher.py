@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from tightrope.tuning.search.forecast import Forecast, features
 from tightrope.tuning.search.proposals import ask, draw, grid, optuna_trial
-from tightrope.tuning.search.pruning import COHORT, Rung
+from tightrope.tuning.search.pruning import Rung
 from tightrope.tuning.search.ranking import Rules
 from tightrope.tuning.search.trials import Trial
 from tightrope.tuning.study_file.schema import SearchSettings
@@ -25,7 +25,7 @@ RANDOM_TRIALS = 4
 CANDIDATES, OPTIMISM = 300, 0.5
 #: It keeps this far, for each feature and at most, from configs that are recent or have no score.
 #: Near-copies in one cohort would teach nothing new, and fail together.
-APART, MOST_APART = 0.05, 0.25
+APART, MOST_APART, RECENT = 0.05, 0.25, 8
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class Searcher:
         )
         places = features(self.space, drawn)
         worth = forecast.promise(places, optimism=OPTIMISM)
-        unknown = [trial for trial in trials[:-COHORT] if not self._scored(trial)]
-        avoided = features(self.space, [trial.params for trial in (*unknown, *trials[-COHORT:])])
+        unknown = [trial for trial in trials[:-RECENT] if not self._scored(trial)]
+        avoided = features(self.space, [trial.params for trial in (*unknown, *trials[-RECENT:])])
         nearest = cdist(places, avoided).min(axis=1) / min(APART * places.shape[1], MOST_APART)
         worth += np.log1p(1e-9 - np.exp(-(nearest**2)))
         return (drawn[index] for index in np.argsort(-worth))

@@ -99,7 +99,7 @@ class SearchSettings(Section):
     pruner: Literal["halving", "none"] = "halving"
     seed: Seed = 0
     #: How many of the best feasible configs are trained on the confirm seeds.
-    finalists: Whole = Field(default=3, ge=1, le=1000)
+    finalists: Whole = Field(default=2, ge=1, le=1000)
 
     @model_validator(mode="before")
     @classmethod
