@@ -10,10 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 from made_up import made_up
 from tightrope.algorithms import load_flow, load_policy
 from tightrope.tuning import Result, Study
+from tightrope.tuning.record.folder import RUN_LOCK
 from tightrope.tuning.study_file.yaml_io import read_file
 
 ARCHIVES = sorted((Path(__file__).parents[1] / "data" / "formats").glob("*.zip"))
@@ -28,11 +30,12 @@ def test_a_stored_study_and_its_export_open_unchanged(archive, name, tmp_path):
     result = Result(folder / "out")
     for row, stored in zip(result.rows(), expected["rows"], strict=True):
         assert row.items() >= stored.items()
-    summary, stored = (
-        result.export(tmp_path / "again"),
-        json.loads((folder / "best/summary.json").read_text()),
-    )
-    assert (summary["trial"], summary["params"]) == (stored["trial"], stored["params"])
+    # Held as by a running study, the folder is exported without a slow visit to MLflow.
+    with FileLock(result.record.folder.path / RUN_LOCK):
+        summary = result.export(tmp_path / "again")
+    stored = json.loads((folder / "best/summary.json").read_text())
+    for key in ("trial", "params", "verdict", "phase"):
+        assert summary[key] == stored[key]
     assert (
         Study.from_file(folder / "best/best.yaml").check().space.fixed.items()
         >= stored["params"].items()
