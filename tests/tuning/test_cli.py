@@ -184,6 +184,16 @@ def test_an_exported_config_finds_the_users_code_and_notices_a_change(project, t
     source.write_text(text)
 
 
+def test_the_report_and_a_comparison_are_written_where_they_are_asked_for(project, tmp_path):
+    other = shutil.copytree(project / "out", tmp_path / "other")
+    printed = tightrope("compare", project / "out", other, cwd=tmp_path).stdout
+    assert re.search(r"other − out +0 \(0 to 0\)", printed)
+    assert "so expect less on new ones" in (tmp_path / "comparison.html").read_text()
+    tightrope("report", other, "--out", "a page.html", cwd=tmp_path)
+    assert "Verdict: undecided" in (tmp_path / "a page.html").read_text()
+    assert "no trial 9" in tightrope("export", other, "--out", other, "--trial", 9, code=2).stderr
+
+
 def test_a_folder_takes_one_run_at_a_time(project):
     folder = Result(project / "out").record.folder
     with folder.claimed({}, {}), pytest.raises(InputError, match="in use"), folder.claimed({}, {}):

@@ -22,7 +22,7 @@ from tightrope.tuning.running.run import Report
 from tightrope.tuning.running.worker import Broken, Worker
 from tightrope.tuning.search.coordinator import Coordinator
 from tightrope.tuning.search.progress import Progress, ProgressMeter
-from tightrope.tuning.search.trials import Job, State
+from tightrope.tuning.search.trials import Job
 from tightrope.tuning.study_file.plan import Plan
 
 #: A run whose process dies this many times without reaching a checkpoint fails its trial.
@@ -98,10 +98,7 @@ class JobSearcher(Searcher):
                 reason = f"its process died {MAX_DEATHS} times (a crash, or too little memory)"
                 self._coordinator.fail(job, reason)
                 self._on_progress(self._meter.read())
-        ended = self._coordinator.trial(job).state is not State.RUNNING
-        if ended and all(other.trial != job.trial for other in self._jobs.values()):
-            saved = self._record.folder.saved_run(job.trial, job.seed)
-            shutil.rmtree(saved.parent, ignore_errors=True)
+        self._drop_ended_states()
 
     def save(self, checkpoint_path: str) -> None:
         """Nothing: the search is rebuilt from the study folder."""
@@ -109,6 +106,15 @@ class JobSearcher(Searcher):
     def __getstate__(self) -> dict[str, Any]:
         """Nothing, for the same reason. Tune pickles its searcher."""
         return {}
+
+    def _drop_ended_states(self) -> None:
+        """A cohort is pruned while its trials wait, so this looks at them all."""
+        folder, phases = self._record.folder, self._coordinator.phases.values()
+        live = {trial.number for phase in phases for trial in phase.open}
+        live |= {job.trial for job in self._jobs.values()}
+        kept = {folder.saved_run(number, 0).parent for number in live}
+        for saved in set(folder.saved_runs.glob("*")) - kept:
+            shutil.rmtree(saved, ignore_errors=True)
 
     def _assignment(self, job: Job) -> Assignment:
         plan, folder = self._plan, self._record.folder
