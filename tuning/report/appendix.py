@@ -31,8 +31,9 @@ def conditions_table(record: Record, **more: Any) -> Table:
         "cost_limit": "none" if stored["cost_limit"] is None else f"{stored['cost_limit']:g}",
         "checkpoints": "; ".join(f"{step:,}" for step in stored["checkpoints"]),
         "seeds": seeds,
-        "constraint": record.manifest.get("action_constraint") or stored["constraint"],
     }
+    if limits := record.manifest.get("action_constraint"):
+        shown["constraint"] = {"type": limits["type"], **limits["arguments"]}
     if record.rules.objective != "return":
         shown |= dict.fromkeys(("cost_limit", "eval_episodes", "max_episode_steps"))
     rows = {"env": None} | more | stored | shown | more
