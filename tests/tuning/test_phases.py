@@ -134,7 +134,7 @@ def test_an_extension_keeps_its_answer_until_it_has_another_and_says_so(tmp_path
 
 def test_a_stop_at_any_point_resumes_to_the_same_study(tmp_path):
     def outcome(phase, params, seed):
-        return params["kp"] + seed % 3, 5 * params["kp"] + seed % 2, 0
+        return params["kp"] + seed % 3, 3 * params["kp"] + seed % 2, 0
 
     settings = {"params": EVERY_KP, "search": {}, "trials": 6, "seeds": {"confirm": 2, "test": 2}}
     whole, stops = made_up(tmp_path / "whole", outcome, **settings), 0

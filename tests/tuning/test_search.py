@@ -183,13 +183,15 @@ def winning_x(coordinator):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_without_noise_pruning_keeps_the_best_feasible_config_at_the_planned_budget(seed):
-    coordinator = finish(grid_of(10, seed=seed, finalists=3), lambda x, _, step: (x * step, 55 * x))
+def test_without_noise_pruning_keeps_the_best_feasible_config(seed):
+    coordinator = finish(grid_of(10, seed=seed), lambda x, _, step: (x * step, 55 * x))
     assert winning_x(coordinator) == 0.4
-    phase = coordinator.search
-    assert (
-        coordinator.standings.steps_trained["tune"] == phase.cohorts[0].steps(phase.ladder) == 340
-    )
+
+
+def test_a_search_whose_trials_hold_up_trains_the_planned_steps():
+    coordinator = finish(grid_of(10, finalists=3), lambda x, _, step: (x * step, 10 * x))
+    planned = coordinator.search.cohorts[0].steps(coordinator.search.ladder)
+    assert coordinator.standings.steps_trained["tune"] == planned == 340
 
 
 def test_configs_whose_cost_rises_before_it_falls_are_not_lost():
@@ -200,7 +202,7 @@ def test_configs_whose_cost_rises_before_it_falls_are_not_lost():
         winning_x(finish(searcher_for(trials=32, pruned=True, seed=n), outcome)) for n in range(5)
     ]
     # At the first rung, only an x under 0.17 is feasible.
-    assert min(found) > 0.6
+    assert min(found) > 0.9
 
 
 @pytest.mark.parametrize("second_seed", [None, (1, 90)], ids=["fails", "is over the limit"])

@@ -26,6 +26,8 @@ TRAINING_WEIGHT = 0.8
 LEADERS, LEADERS_SPREAD = 0.33, 0.6
 #: The least spread of a later stage's objectives, beside that of the first.
 NARROWEST = 0.4
+#: Early costs count as high if their median is over this share of the limit.
+HIGH_EARLY = 0.8
 #: How far a failure reaches, along each feature.
 NEARBY = 0.12
 #: A config must train on several seeds, and any one of them fails it.
@@ -87,6 +89,8 @@ class Forecast:
     def _within(self, name: str, configs: Floats) -> Floats:
         """The log of the chance to meet a bound. Costs are skewed, so they are compressed."""
         seen, bound = self._seen(name), self._rules.bounds[name]
+        if name == "cost" and _still_being_pulled_down(seen, bound):
+            seen = Seen(*(column[seen.stages == 0] for column in seen))
         if not seen.values.size:
             return np.zeros(len(configs))
         unit = bound or np.abs(seen.values).mean() or 1
@@ -125,6 +129,13 @@ def features(space: Space, configs: Sequence[dict[str, Any]]) -> Floats:
     """A row of numbers in [0, 1] for each config."""
     columns = space.searched.items()
     return np.hstack([_columns(own, [one[name] for one in configs]) for name, own in columns])
+
+
+def _still_being_pulled_down(seen: Seen, limit: float) -> bool:
+    """Whether early costs are no guide: most are high, and those that went on did not stay so."""
+    early, late = seen.values[seen.stages > 0], seen.values[seen.stages == 0]
+    high = early.size and np.median(early) > HIGH_EARLY * limit
+    return bool(high and not (late.size and np.median(late) > limit))
 
 
 def _steadied(means: list[Score], name: str) -> Floats:

@@ -133,6 +133,8 @@ class Phase:
             return
         for level, places in enumerate(cohort.places):
             there = [trial for trial in waiting if self._level[trial.number] == level]
+            if level < len(cohort.places) - 1:
+                places *= 1 + self._none_ends_feasible(members)
             free = places - sum(self._holds_a_place(trial, level) for trial in members)
             if there and free > 0:
                 for trial in searcher.rank(there, list(self.trials.values()))[:free]:
@@ -143,6 +145,12 @@ class Phase:
         # The lowest go first, so that after a stop half-way the places are still taken.
         for trial in sorted(waiting, key=lambda own: self._level[own.number]):
             self._end(trial, State.PRUNED)
+
+    def _none_ends_feasible(self, members: list[Trial]) -> bool:
+        """Then the early rung's choice was a bad one, and as many again go on from it."""
+        end = Rung(1, self.ladder[-1].step)
+        means = [mean for trial in members if (mean := end.mean(trial, self.rules))]
+        return bool(means) and not any(map(self.rules.feasible, means))
 
     def _holds_a_place(self, trial: Trial, level: int) -> bool:
         """Only the last rung is run again for an infeasible trial, which bounds what that costs."""
