@@ -46,10 +46,15 @@ class Evidence:
         return "flow_seed" in self.record.space.as_data()
 
     @property
+    def means(self) -> dict[str, Any]:
+        """Each score's mean over the seeds."""
+        ((_, mean),) = self.rules.leaders([self.trial])
+        return mean.metrics
+
+    @property
     def names(self) -> list[str]:
         """The scores that every seed has."""
-        mean = self.trial.mean(self.rules.checkpoints[-1], self.rules.seeds)
-        return [name for name, value in (mean.metrics if mean else {}).items() if value is not None]
+        return [name for name, value in self.means.items() if value is not None]
 
     def values(self, name: str, step: int | None = None) -> list[Any]:
         """In the order of the seeds' numbers, so that two configs' values pair up."""

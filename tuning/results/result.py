@@ -91,9 +91,9 @@ class Result:
     def best(self) -> Best:
         """The winner. Raises if nothing is feasible."""
         reported = self.evidence(self._winner())[-1]
-        ((trial, mean),) = reported.rules.leaders([reported.trial])
+        trial = reported.trial
         params = trial.params | self.record.space.fixed
-        return Best(trial.number, params, mean.metrics, reported.phase, reported.verdict)
+        return Best(trial.number, params, reported.means, reported.phase, reported.verdict)
 
     @property
     def front(self) -> list[int]:

@@ -27,7 +27,7 @@ def next_finalists(
     tuned: Iterable[Trial], tune: Rules, confirmed: Mapping[int, Trial], confirm: Rules, count: int
 ) -> list[Trial]:
     """The configs that have yet to be trained on the confirm seeds before one is chosen."""
-    candidates = [trial for trial, mean in tune.leaders(tuned) if tune.feasible(mean)]
+    candidates = tune.feasible_leaders(tuned)
     for end in range(count, count * ROUNDS + 1, count):
         waiting = [trial for trial in candidates[:end] if trial.number not in confirmed]
         if waiting or confirm.winner(confirmed.values()):
@@ -37,5 +37,5 @@ def next_finalists(
 
 def choose(finalists: Iterable[Trial], rules: Rules) -> Trial | None:
     """The best finalist that is feasible with confidence, or else the best that is feasible."""
-    feasible = [trial for trial, mean in rules.leaders(finalists) if rules.feasible(mean)]
+    feasible = rules.feasible_leaders(finalists)
     return max(feasible, key=lambda trial: confident(trial, rules), default=None)

@@ -65,6 +65,10 @@ class Rules:
         complete = (trial for trial in trials if trial.state is State.COMPLETE)
         return self.ranked(complete, self.checkpoints[-1])
 
+    def feasible_leaders(self, trials: Iterable[Trial]) -> list[Trial]:
+        """The complete trials that are feasible, best first."""
+        return [trial for trial, mean in self.leaders(trials) if self.feasible(mean)]
+
     def winner(self, trials: Iterable[Trial]) -> Trial | None:
         """The best complete trial, if it is feasible."""
-        return next((trial for trial, mean in self.leaders(trials) if self.feasible(mean)), None)
+        return next(iter(self.feasible_leaders(trials)), None)

@@ -45,8 +45,7 @@ class Standings:
         """The latest choice. Until there is one, the leader of the search."""
         if self.choices and (self.decided or self.choices[-1].winner is not None):
             return self.choices[-1].winner
-        rules = self.rules[self.first]
-        feasible = (trial for trial, mean in rules.leaders(self.tried) if rules.feasible(mean))
+        feasible = self.rules[self.first].feasible_leaders(self.tried)
         return next((trial.number for trial in feasible if not self.refuted(trial.number)), None)
 
     @property

@@ -85,9 +85,8 @@ class MlflowMirror:
         phase, best = self._record.phase, {}
         if winner is not None:
             reported = Evidence.on(self._record, standings, winner)[-1]
-            ((_, mean),) = reported.rules.leaders([reported.trial])
             phase = reported.phase
-            best = mean.metrics | {"trial": winner, "phase": phase, "verdict": reported.verdict}
+            best = reported.means | {"trial": winner, "phase": phase, "verdict": reported.verdict}
         baselines = self._record.baselines(phase).items()
         return {
             **{f"best_{name}": value for name, value in best.items()},
