@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 FORMAT = 1
+PARTIAL = ".partial"
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -37,12 +39,18 @@ def find_part(path: str | os.PathLike[str], name: str) -> Path:
     raise FileNotFoundError(f"{path} holds no exported {name}: there is no {name}.json")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """A reader, or a crash, finds either the old file or the whole new one."""
+def write_atomically(path: Path, content: bytes, *, replace: bool = True) -> None:
+    """A reader, or a crash, finds either the old file or the whole new one.
+
+    Without `replace`, an old one raises `FileExistsError`.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    partial = path.with_name(f"{path.name}.{secrets.token_hex(6)}{PARTIAL}")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        (os.replace if replace else os.link)(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -53,13 +53,19 @@ def imported_modules() -> list[ModuleType]:
     return [sys.modules[name] for name in _imported if name in sys.modules]
 
 
-def files_behind(reference: str) -> dict[str, bytes]:
+def paths_behind(reference: str) -> dict[str, Path]:
     """The user's files behind a reference, by their paths on one import root."""
-    sources = _sources(*_locate(reference.rpartition(":")[0]))
+    location = reference.rpartition(":")[0]
+    sources = _sources(*_locate(location)) if location else {}
     return {
-        name.replace(".", "/") + ("/__init__.py" if path.name == "__init__.py" else ".py"): text
-        for name, (path, text) in sorted(sources.items())
+        name.replace(".", "/") + ("/__init__.py" if path.name == "__init__.py" else ".py"): path
+        for name, (path, _) in sorted(sources.items())
     }
+
+
+def files_behind(reference: str) -> dict[str, bytes]:
+    """Their content, by the same paths."""
+    return {name: path.read_bytes() for name, path in paths_behind(reference).items()}
 
 
 def digest(reference: str) -> str | None:

@@ -1,6 +1,6 @@
 """Studies: search, record, tracking and export.
 
-`Study`, `Result` and `compare` load on first use, so that the command line starts quickly.
+`Study`, `Result` and the rest load on first use, so that the command line starts quickly.
 """
 
 from pkgutil import resolve_name
@@ -9,13 +9,30 @@ from typing import TYPE_CHECKING, Any
 from tightrope.tuning.errors import InputError, NothingFeasibleError, TightropeError
 
 if TYPE_CHECKING:
+    from tightrope.tuning.cluster.jobs import Cluster
     from tightrope.tuning.results.comparison import compare
     from tightrope.tuning.results.result import Result
+    from tightrope.tuning.storage.fetching import fetch
     from tightrope.tuning.study import Study
 
-__all__ = ["InputError", "NothingFeasibleError", "Result", "Study", "TightropeError", "compare"]
+__all__ = [
+    "Cluster",
+    "InputError",
+    "NothingFeasibleError",
+    "Result",
+    "Study",
+    "TightropeError",
+    "compare",
+    "fetch",
+]
 
-_HOMES = {"Result": "results.result", "Study": "study", "compare": "results.comparison"}
+_HOMES = {
+    "Result": "results.result",
+    "Study": "study",
+    "compare": "results.comparison",
+    "Cluster": "cluster.jobs",
+    "fetch": "storage.fetching",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """Errors that a user can act on. Each carries the exit code of the command line."""
 
 import textwrap
+from collections.abc import Iterator
 
 
 class TightropeError(Exception):
@@ -19,6 +20,13 @@ class NothingFeasibleError(TightropeError):
     """No complete trial is within the limits."""
 
     exit_code = 3
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """An exception, and then each that it was raised from."""
+    while error is not None:
+        yield error
+        error = error.__cause__ or getattr(error, "cause", None)
 
 
 def one_line(error: BaseException) -> str:

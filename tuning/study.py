@@ -1,40 +1,25 @@
-"""A study: check it, run it, or train one of its configs."""
+"""A study: check it, run it here or on a cluster, or train one of its configs."""
 
 import os
-import warnings
+import sys
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from tightrope.envs.constraints.files import portable
+from tightrope.tuning.cluster.packing import Parcel, noting_reads, parcel_for
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.record.folder import StudyFolder
+from tightrope.tuning.storage.places import NEEDS_STORAGE, place_of
 from tightrope.tuning.study_file.messages import reported_as
 from tightrope.tuning.study_file.plan import Plan, make_plan
 from tightrope.tuning.study_file.schema import Seeds, StudyFile
 from tightrope.tuning.study_file.yaml_io import apply_overrides, read_file
+from tightrope.tuning.watcher import Watcher
 
 if TYPE_CHECKING:
     from tightrope.tuning.results.result import Result
-    from tightrope.tuning.search.progress import Progress
 
 PathLike = str | os.PathLike[str]
-
-
-class Watcher:
-    """Hears how a study goes. By default it only passes on warnings."""
-
-    def planned(self, plan: Plan, concurrent_runs: int) -> None:
-        """Every check has passed, and training is about to start."""
-        for warning in plan.warnings:
-            self.warn(warning)
-
-    def progressed(self, progress: "Progress") -> None:
-        """A run has started or reported."""
-
-    def warn(self, message: str) -> None:
-        warnings.warn(message, stacklevel=2)
 
 
 class Study:
@@ -58,18 +43,49 @@ class Study:
         """What would be run. Raises if it cannot be."""
         return make_plan(self.file, self.base_dir, train_seeds)
 
+    def packed(self, *, train_seeds: list[int] | None = None) -> tuple[Plan, Parcel]:
+        """The plan, and the files that a cluster needs for it."""
+        with noting_reads() as opened:
+            plan = self.plan(train_seeds=train_seeds)
+        return plan, parcel_for(plan, opened)
+
+    @property
+    def place(self) -> str:
+        """Where in `storage` the study is kept. Raises if it has none."""
+        if place := place_of(self.file, self.base_dir):
+            return place
+        raise InputError(NEEDS_STORAGE)
+
     def check(self, *, watcher: Watcher | None = None) -> Plan:
-        """Make every check that `run` makes before it trains. Starts no Ray."""
-        plan = self.plan()
-        _announce(plan, watcher or Watcher())
+        """Make the checks that need no Ray, storage or server."""
+        plan, watcher, runs = self.plan(), watcher or Watcher(), 0
+        from tightrope.tuning.running.resources import Capacity
+
+        try:
+            runs = Capacity(plan).concurrent_runs
+        except InputError as error:
+            if not self.file.storage:
+                raise
+            watcher.warn(f"this study can run only on a cluster. Here, {error}")
+        watcher.planned(plan, runs)
         return plan
 
-    def run(self, out: PathLike, *, watcher: Watcher | None = None) -> "Result":
-        """Run the study into the folder `out`, or resume or extend the one that is there."""
-        return _execute(self.plan(), StudyFolder(out), watcher or Watcher())
+    def run(
+        self, out: PathLike, *, address: str | None = None, watcher: Watcher | None = None
+    ) -> "Result":
+        """Run the study into the folder `out`, or resume or extend the one that is there.
+
+        `address` is that of a Ray cluster which this machine is a node of.
+        """
+        return self._execute(out, None, address, watcher)
 
     def train(
-        self, out: PathLike, *, seed: int | Iterable[int], watcher: Watcher | None = None
+        self,
+        out: PathLike,
+        *,
+        seed: int | Iterable[int],
+        address: str | None = None,
+        watcher: Watcher | None = None,
     ) -> "Result":
         """Train one fixed config on a seed, or on several."""
         given = list(seed) if isinstance(seed, Iterable) else [seed]
@@ -79,48 +95,26 @@ class Study:
             raise InputError(
                 f"--seed: give different whole numbers from 0 to 2³² − 1, not {given}"
             ) from None
-        return _execute(self.plan(train_seeds=seeds), StudyFolder(out), watcher or Watcher())
+        return self._execute(out, seeds, address, watcher)
+
+    def _execute(
+        self, out: PathLike, seeds: list[int] | None, address: str | None, watcher: Watcher | None
+    ) -> "Result":
+        if address or _on_a_cluster():
+            plan, parcel = self.packed(train_seeds=seeds)
+        else:
+            plan, parcel = self.plan(train_seeds=seeds), None
+        folder = StudyFolder(out)
+        folder.check_usable(plan.identity())
+        # This takes seconds to import, which bad input should not have to wait for.
+        from tightrope.tuning.running.session import execute
+
+        return execute(plan, folder, watcher or Watcher(), address=address, parcel=parcel)
 
 
-def claimed(plan: Plan, folder: StudyFolder) -> AbstractContextManager[None]:
-    """Hold the folder for this plan, and write the plan into its manifest."""
-    from tightrope.tuning.running.baselines import baseline_returns
+def _on_a_cluster() -> bool:
+    if "ray" not in sys.modules:
+        return False
+    from tightrope.tuning.cluster.nodes import is_cluster
 
-    details = {
-        "name": plan.file.name,
-        "study": plan.file.model_dump(),
-        "trials": plan.trials,
-        "base_dir": {
-            "absolute": str(plan.base_dir),
-            "relative": os.path.relpath(plan.base_dir, folder.path),
-        },
-        "code": plan.code,
-        "action_constraint": plan.env.constraint and portable(plan.env.constraint),
-        "follows_seed": plan.env.follows_seed,
-        "baselines": baseline_returns(plan),
-    }
-    return folder.claimed(plan.identity(), details)
-
-
-def _announce(plan: Plan, watcher: Watcher) -> int:
-    from tightrope.tuning.running.resources import concurrent_runs
-
-    slots = concurrent_runs(plan)
-    watcher.planned(plan, slots)
-    return slots
-
-
-def _execute(plan: Plan, folder: StudyFolder, watcher: Watcher) -> "Result":
-    folder.check_usable(plan.identity())
-    slots = _announce(plan, watcher)
-
-    # These take seconds to import, which bad input should not have to wait for.
-    from tightrope.tuning.results.result import Result
-    from tightrope.tuning.running.driver import drive
-    from tightrope.tuning.tracking.processes import behind, mirrored
-
-    with claimed(plan, folder), mirrored(folder) as mirror:
-        drive(plan, folder, slots, watcher.progressed)
-    if not mirror.complete:
-        watcher.warn(behind(folder))
-    return Result(folder.path)
+    return is_cluster()

@@ -1,16 +1,17 @@
 """Trains each flow once, however many runs and processes ask for it."""
 
 import hashlib
+import io
 import json
-from pathlib import Path
 
-from filelock import FileLock
+import numpy as np
 
-from tightrope.algorithms.flow.files import read_flow, save_flow
+from tightrope.algorithms.flow.files import put_together, taken_apart
 from tightrope.algorithms.flow.flows import Flow
 from tightrope.algorithms.flow.params import FlowSettings, kind_for
 from tightrope.algorithms.flow.training import ON_CPU, FlowTrainer
 from tightrope.algorithms.maths.arrays import Array
+from tightrope.algorithms.stores import open_store
 from tightrope.envs import Constraint
 
 
@@ -22,7 +23,7 @@ def trained_flow(
     cache: str | None = None,
     reference: Array = ON_CPU,
 ) -> Flow:
-    """A finished flow, on NumPy. Whoever finds the folder `cache` without it trains it there."""
+    """A finished flow, on NumPy. Whoever finds the store `cache` without it trains it there."""
 
     def train() -> Flow:
         trainer = FlowTrainer(constraint, settings, seed, reference)
@@ -31,13 +32,21 @@ def trained_flow(
 
     if cache is None:
         return train()
-    folder = Path(cache) / _key(constraint, settings, seed)
-    folder.mkdir(parents=True, exist_ok=True)
-    # The system frees the lock if its holder dies, and the next in line then trains the flow.
-    with FileLock(folder / ".lock"):
-        if not (folder / "flow.json").exists():
-            save_flow(train(), folder)
-    return read_flow(folder, constraint)
+    store, key = open_store(cache), f"{_key(constraint, settings, seed)}.npz"
+    with store.lock(key):
+        # Two machines may both train it. GPUs round differently, so all use the first one stored.
+        while (packed := store.get(key)) is None:
+            store.create(key, _packed(train()))
+    arrays = dict(np.load(io.BytesIO(packed)))
+    return put_together(json.loads(arrays.pop("description").item()), arrays, constraint)
+
+
+def _packed(flow: Flow) -> bytes:
+    description, arrays = taken_apart(flow)
+    np.savez(
+        file := io.BytesIO(), allow_pickle=False, description=json.dumps(description), **arrays
+    )
+    return file.getvalue()
 
 
 def _key(constraint: Constraint, settings: FlowSettings, seed: int) -> str:

@@ -9,6 +9,7 @@ from ray.util import log_once
 
 from tightrope.algorithms.params import Params
 from tightrope.algorithms.rllib.runner import ArrayEnvRunner
+from tightrope.algorithms.stores import located
 from tightrope.envs.errors import did_you_mean
 
 #: Stock settings that would be ignored, and what to set in their place.
@@ -44,7 +45,7 @@ class ArrayConfig(AlgorithmConfig):
         self.max_episode_steps: int | None = None
         #: An action constraint for the environment, as a study file gives it.
         self.constraint: dict[str, Any] | None = None
-        #: A folder in which runs share their trained flows.
+        #: A folder, or an `s3://` URI, in which runs share their trained flows.
         self.flow_cache: str | None = None
         #: The description of the environment's constraint, its own or the one above.
         self.found_constraint: dict[str, Any] | None = None
@@ -91,7 +92,7 @@ class ArrayConfig(AlgorithmConfig):
             "seed": self.run_seed,
             "constraint": self.found_constraint,
             "working_dir": self.working_dir,
-            "flow_cache": self.flow_cache and str(Path(self.working_dir, self.flow_cache)),
+            "flow_cache": self.flow_cache and located(self.flow_cache, self.working_dir),
         }
 
     def get_state(self) -> dict[str, Any]:

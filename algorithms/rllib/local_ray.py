@@ -5,8 +5,11 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from types import ModuleType
+from typing import Any
+from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants, worker
@@ -15,19 +18,14 @@ from ray._raylet import AuthenticationTokenLoader
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
+PRIVATE = {
     # Despite its name, 0 keeps every Ray process on 127.0.0.1 on any system.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     # Ray's default gives workers so low a priority that any other busy process starves them.
     "RAY_worker_niceness": "0",
 }
-SWITCHED_OFF = (
-    # Ray read two of those settings into these constants when it was imported.
-    (ray_constants, "ENABLE_RAY_CLUSTER"),
-    (ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV"),
-    # Without this, notices about workers are printed whatever `log_to_driver` says.
-    (worker, "_worker_logs_enabled"),
-)
 
 
 @contextmanager
@@ -41,15 +39,9 @@ def local_ray() -> Iterator[None]:
         (private / "token").write_text(secrets.token_hex(32))
         # Without this file in HOME, Ray asks cloud metadata addresses where it is running.
         (private / "ray_bootstrap_config.yaml").write_text("{}")
-        stack.enter_context(environment(SETTINGS | {"RAY_AUTH_TOKEN_PATH": str(private / "token")}))
-        for module, name in SWITCHED_OFF:
-            stack.callback(setattr, module, name, getattr(module, name))
-            setattr(module, name, False)
-        # Ray remembers the first token that it reads in a process.
-        forget_token = AuthenticationTokenLoader.instance().reset_cache
-        forget_token()
-        stack.callback(forget_token)
-        stack.callback(ray.shutdown)
+        stack.enter_context(environment(PRIVATE | {"RAY_AUTH_TOKEN_PATH": str(private / "token")}))
+        stack.enter_context(_switched_off(ray_constants, "ENABLE_RAY_CLUSTER"))
+        stack.enter_context(quiet_ray())
         for_workers = {"HOME": str(Path.home())}
         with environment({"HOME": str(private)}):
             ray.init(
@@ -60,6 +52,27 @@ def local_ray() -> Iterator[None]:
                 runtime_env={"env_vars": for_workers},
             )
         yield
+
+
+@contextmanager
+def quiet_ray() -> Iterator[None]:
+    """For a block that calls `ray.init`: no reports and no notices, and a shutdown at its end."""
+    with ExitStack() as stack:
+        stack.enter_context(environment(SETTINGS))
+        stack.enter_context(_switched_off(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV"))
+        # Without this, notices about workers are printed whatever `log_to_driver` says.
+        stack.enter_context(_switched_off(worker, "_worker_logs_enabled"))
+        # Ray remembers the first token that it reads in a process.
+        forget_token = AuthenticationTokenLoader.instance().reset_cache
+        forget_token()
+        stack.callback(forget_token)
+        stack.callback(ray.shutdown)
+        yield
+
+
+def _switched_off(module: ModuleType, name: str) -> AbstractContextManager[Any]:
+    """Ray read some of its settings into constants when it was imported."""
+    return patch.object(module, name, False)
 
 
 @contextmanager

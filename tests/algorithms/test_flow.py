@@ -220,7 +220,7 @@ def test_the_cache_trains_each_flow_once_and_tells_flows_apart(tmp_path):
 
     with ThreadPoolExecutor(3) as pool:
         flows = list(pool.map(lambda _: cached(), range(3)))
-    (stored,) = tmp_path.glob("*/flow.json")
+    (stored,) = tmp_path.glob("*.npz")
     written = stored.stat().st_mtime_ns
     flows.append(cached(type="gauge", softening=0.5))
     assert stored.stat().st_mtime_ns == written
@@ -228,7 +228,7 @@ def test_the_cache_trains_each_flow_once_and_tells_flows_apart(tmp_path):
         np.testing.assert_array_equal(flow.couplings.weights, flow_for("l1").couplings.weights)
     for other in ({"name": "power"}, {"seed": 1}, {"lr": 0.01}, {"type": "learned"}):
         cached(**other)
-    assert len(list(tmp_path.glob("*/flow.json"))) == 5
+    assert len(list(tmp_path.glob("*.npz"))) == 5
 
 
 @pytest.mark.parametrize("name", ["l1", "allocation", "ring"])

@@ -5,10 +5,9 @@ import numpy as np
 from tightrope.tuning import Result, Study
 from tightrope.tuning.record.details import Details
 from tightrope.tuning.record.folder import StudyFolder
-from tightrope.tuning.record.record import Record
 from tightrope.tuning.running.driver import coordinator_for
 from tightrope.tuning.search.trials import Score
-from tightrope.tuning.study import claimed
+from tightrope.tuning.storage.claim import claimed, copy_for
 
 GRID = {
     "env": "SafeCartPole-v0",
@@ -23,8 +22,8 @@ GRID = {
 def made_up(out, outcome, *, stop_after=None, train=None, **settings):
     """`outcome(phase, params, seed)` gives a run's return, cost and regret, or None to fail it."""
     plan = Study(GRID | settings).plan(train_seeds=train)
-    with claimed(plan, StudyFolder(out)):
-        record, count = Record(out), 0
+    folder, count = StudyFolder(out), 0
+    with claimed(plan, folder, copy_for(plan, folder)) as (record, _):
         coordinator = coordinator_for(plan, record)
         while count != stop_after and (job := coordinator.next_job()):
             found = outcome(job.phase, plan.space.fixed | coordinator.trial(job).params, job.seed)

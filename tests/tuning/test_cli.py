@@ -101,7 +101,7 @@ def test_a_killed_flowpg_study_resumes_to_the_same_numbers(tmp_path):
     sizes = {"checkpoints": [1000, 4000], "seeds": only_tune(1)}
     study.write_text(json.dumps(settings | sizes | {"params": params}))
     assert stop_part_way(study, out, signal.SIGKILL, after_rows=1) == -signal.SIGKILL
-    assert len(rows_of(out)) == len(list(out.glob("saved-runs/*/*.pickle"))) == 1
+    assert len(rows_of(out)) == len(list(out.glob("saved-runs/*.pickle"))) == 1
     tightrope("run", study, "--out", out)
     tightrope("train", study, "--seed", 0, "--out", tmp_path / "whole")
     assert [row | {"phase": "train"} for row in rows_of(out)] == rows_of(tmp_path / "whole")
@@ -196,7 +196,7 @@ def test_the_report_and_a_comparison_are_written_where_they_are_asked_for(projec
 
 def test_a_folder_takes_one_run_at_a_time(project):
     folder = Result(project / "out").record.folder
-    with folder.claimed({}, {}), pytest.raises(InputError, match="in use"), folder.claimed({}, {}):
+    with folder.held(), pytest.raises(InputError, match="in use"), folder.held():
         pass
 
 

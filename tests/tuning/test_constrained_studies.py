@@ -33,7 +33,7 @@ def result(tmp_path_factory, ray_running):
 
 
 def test_trials_share_their_flows_and_report_violations(result):
-    assert len(list(result.record.folder.flows.iterdir())) == 2
+    assert len(list(result.record.folder.flows.glob("*.npz"))) == 2
     table = result.table()
     assert len(table) == 16
     gauge, learned = (rows for _, rows in table.groupby("params.flow_type"))

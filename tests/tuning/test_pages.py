@@ -95,7 +95,7 @@ def test_the_report_opens_with_the_verdict_and_needs_nothing_else(tmp_path):
 def test_a_study_in_any_state_has_a_report(tmp_path, outcome, settings, said):
     result = made_up(tmp_path / "out", outcome, **settings)
     # As while it runs, when the study's own process does the logging to MLflow.
-    with result.record.folder.claimed({}, {}), warnings.catch_warnings(action="error"):
+    with result.record.folder.held(), warnings.catch_warnings(action="error"):
         assert said in Page(result.report(tmp_path / "page.html")).text
 
 

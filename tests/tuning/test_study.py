@@ -16,8 +16,8 @@ from tightrope.algorithms import evaluate, load_policy
 from tightrope.envs import make_vec
 from tightrope.tuning import InputError, NothingFeasibleError, Result, Study, TightropeError
 from tightrope.tuning.record.folder import StudyFolder
-from tightrope.tuning.study import Watcher
 from tightrope.tuning.tracking.processes import mirrored
+from tightrope.tuning.watcher import Watcher
 
 pytestmark = pytest.mark.usefixtures("ray_running")
 

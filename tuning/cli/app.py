@@ -1,16 +1,16 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
-import io
 import json
 import signal
-import sys
-import warnings
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from tightrope.tuning.cli import cluster
+from tightrope.tuning.cli.exits import run_command
+from tightrope.tuning.cli.options import Folder, Head, Out, Overrides, Plots, StudyPath
 from tightrope.tuning.errors import InputError, TightropeError
 
 app = typer.Typer(
@@ -21,16 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file (YAML).")]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that run or train wrote.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a key, such as params.lr=1e-3."),
-]
-Plots = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="Also save each plot there, as PDF and SVG.")
-]
+app.add_typer(cluster.commands)
 
 
 class Format(StrEnum):
@@ -40,14 +31,15 @@ class Format(StrEnum):
 
 
 @app.command()
-def run(study: StudyPath, out: Out, overrides: Overrides = None) -> None:
+def run(study: StudyPath, out: Out, overrides: Overrides = None, address: Head = None) -> None:
     """Run a study. The same command resumes it; a larger `trials` extends it."""
     from tightrope.tuning.cli import summaries
     from tightrope.tuning.cli.live import LiveWatcher
     from tightrope.tuning.study import Study
 
     with LiveWatcher() as watcher:
-        result = Study.from_file(study, overrides=overrides or ()).run(out, watcher=watcher)
+        own = Study.from_file(study, overrides=overrides or ())
+        result = own.run(out, address=address, watcher=watcher)
     summaries.show_study(result, out)
 
 
@@ -130,6 +122,7 @@ def train(
     seed: Annotated[list[int], typer.Option(metavar="N", help="Repeat it for several seeds.")],
     out: Out,
     overrides: Overrides = None,
+    address: Head = None,
 ) -> None:
     """Train one fixed config, scored exactly as in a study."""
     from tightrope.tuning.cli import summaries
@@ -138,7 +131,7 @@ def train(
 
     with LiveWatcher() as watcher:
         study = Study.from_file(config, overrides=overrides or ())
-        result = study.train(out, seed=seed, watcher=watcher)
+        result = study.train(out, seed=seed, address=address, watcher=watcher)
     summaries.show_training(result)
 
 
@@ -154,12 +147,30 @@ def ui(
     from tightrope.tuning.tracking.ui import serving
 
     # The server has a session of its own, so a closed terminal would leave it running.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.default_int_handler)
     with serving(StudyFolder(folder), port) as (url, server):
         print(f"MLflow is at {url}\nPress Ctrl-C to stop it.", flush=True)
         server.wait()
     raise TightropeError(f"MLflow stopped; see {StudyFolder(folder).mlflow_log}")
+
+
+@app.command()
+def sync(
+    folder: Folder,
+    to: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URI", help="By default the study's `mlflow`, or MLFLOW_TRACKING_URI."
+        ),
+    ] = None,
+    experiment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default the study's name.")
+    ] = None,
+) -> None:
+    """Send a study to an MLflow tracking server. It sends only what the server lacks."""
+    from tightrope.tuning.results.result import Result
+
+    print(f"MLflow is up to date: {Result(folder).sync(to, experiment=experiment)}")
 
 
 @app.command("list")
@@ -189,12 +200,4 @@ def init(
 
 
 def main() -> None:
-    """Run a command, with a message and an exit code in place of a traceback."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    try:
-        app()
-    except TightropeError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
+    run_command(app)

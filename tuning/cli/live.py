@@ -11,10 +11,13 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from tightrope.tuning.cli.text import headline, leaderboard
+from tightrope.tuning.credentials import without_secrets
 from tightrope.tuning.search.ranking import Rules
 from tightrope.tuning.search.trials import State, Trial
-from tightrope.tuning.study import Watcher
+from tightrope.tuning.storage.places import place_of
 from tightrope.tuning.study_file.plan import Plan
+from tightrope.tuning.tracking.servers import server_uri
+from tightrope.tuning.watcher import Watcher
 from tightrope.tuning.wording import assignments, counted, duration, short, trial_name
 
 if TYPE_CHECKING:
@@ -112,7 +115,12 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
             f"{counted(len(plan.seeds[phase]), 'seed')} × {file.checkpoints[-1]:,} = {whole:,} "
             "steps" + (f", of which pruning leaves {spent:,}" if spent < whole else "")
         )
-    lines.append(f"  {counted(min(concurrent_runs, max(runs.values())), 'run')} at a time")
+    if concurrent_runs:
+        lines.append(f"  {counted(min(concurrent_runs, max(runs.values())), 'run')} at a time")
+    if plan.phase != "train" and (place := place_of(file, plan.base_dir)):
+        lines.append(f"  kept in {place}")
+    if uri := server_uri(file):
+        lines.append(f"  mirrored to MLflow at {without_secrets(uri)}")
     if "test" in runs and plan.space.searched and plan.defaults is None:
         lines.append("  the defaults do not fit this study's settings, so they are not tested")
     if plan.plays and not plan.env.offers_state:
@@ -129,7 +137,8 @@ def _status(progress: "Progress") -> str:
     if ended == progress.wanted and len(standings.rules) > 1:
         stage = "testing" if standings.decided else "confirming the finalists"
     share = progress.steps_done / max(1, progress.steps_done + progress.steps_left)
-    return f"{share:.0%}, {stage}, {progress.steps_done:,} steps, " + (
+    workers = f"{progress.running} running" if progress.running else "waiting for a worker"
+    return f"{share:.0%}, {stage}, {progress.steps_done:,} steps, {workers}, " + (
         "time left not known yet" if left is None else f"about {duration(left)} left"
     )
 

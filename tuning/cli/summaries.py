@@ -16,6 +16,26 @@ if TYPE_CHECKING:
 
 
 def show_study(result: "Result", out: Path) -> None:
+    show_outcome(result)
+    folder = shlex.quote(str(out))
+    print()
+    if result.standings.winner is not None:
+        print(f"Export it:  tightrope export {folder} --out {shlex.quote(str(out / 'best'))}")
+    print(f"Write the report:  tightrope report {folder}")
+    print(f"Browse the trials:  tightrope ui {folder}")
+
+
+def show_fetched(result: "Result", place: str, out: Path) -> None:
+    print(f"Fetched {place} to {out}")
+    wanted = result.record.manifest["trials"]
+    if result.standings.finished(wanted):
+        return show_study(result, out)
+    ended = sum(trial.state is not State.RUNNING for trial in result.trials)
+    print(f"The study is not finished: {ended} of {counted(wanted, 'trial')} done.")
+    print(f"Its scores so far:  tightrope results {shlex.quote(str(out))}")
+
+
+def show_outcome(result: "Result") -> None:
     from tightrope.tuning.results.refusals import why_no_winner
     from tightrope.tuning.results.summary import finalists, summarise
 
@@ -34,13 +54,8 @@ def show_study(result: "Result", out: Path) -> None:
     if result.subject is not None:
         print()
         _show_summary(summarise(record, standings, result.subject))
-    folder = shlex.quote(str(out))
     if standings.winner is None:
         print(f"\nNote: {why_no_winner(standings, record.space)}.")
-    else:
-        print(f"\nExport it:  tightrope export {folder} --out {shlex.quote(str(out / 'best'))}")
-    print(f"Write the report:  tightrope report {folder}")
-    print(f"Browse the trials:  tightrope ui {folder}")
 
 
 def show_training(result: "Result") -> None:

@@ -12,3 +12,5 @@ class Details(NamedTuple):
     held_out: dict[str, list[float]] | None
     #: One row for each training iteration since the checkpoint before.
     curve: list[dict[str, Any]]
+    #: Where it was trained: `node`, `device` and `gpus`, and the step that the run `resumed_at`.
+    origin: dict[str, Any] | None = None

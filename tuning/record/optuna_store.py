@@ -7,7 +7,7 @@ from pathlib import Path
 
 import optuna
 from optuna.storages import RDBStorage
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy import URL, NullPool
 
 from tightrope.tuning.search.proposals import from_labels, optuna_trial
@@ -54,42 +54,54 @@ class OptunaStore:
             trial.search = stored.user_attrs.get("search")
             yield trial
 
-    def times(self, number: int) -> tuple[datetime | None, datetime | None]:
-        """When a trial started and ended."""
-        stored = self._storage.get_trial(self._trial_id(number))
-        return stored.datetime_start, stored.datetime_complete
+    def times(self) -> list[tuple[float | None, float | None]]:
+        """When each trial started and ended."""
+        stored = self._storage.get_all_trials(self._study_id, deepcopy=False)
+        return [(_seconds(own.datetime_start), _seconds(own.datetime_complete)) for own in stored]
 
-    def add(self, trial: Trial) -> None:
-        notes = {"search": trial.search}
-        template = optuna_trial(
-            trial.params, self._space, state=TrialState.RUNNING, user_attrs=notes
-        )
+    def add(self, trial: Trial, started: float | None = None, ended: float | None = None) -> None:
+        """The next trial, in whatever state it is."""
+        template = self._as_optuna(trial)
+        if started:
+            template.datetime_start = datetime.fromtimestamp(started)
+        if ended:
+            template.datetime_complete = datetime.fromtimestamp(ended)
         self._storage.create_new_trial(self._study_id, template)
 
-    def promote(self, trial: Trial) -> None:
-        self._storage.set_trial_user_attr(
-            self._trial_id(trial.number), "promoted_to", trial.promoted_to
-        )
+    def update(self, trial: Trial) -> None:
+        """Store a running trial's promotion, or its end. A crash half-way leaves it running."""
+        storage, now = self._storage, self._as_optuna(trial)
+        trial_id = storage.get_trial_id_from_study_id_trial_number(self._study_id, trial.number)
+        for step, value in now.intermediate_values.items():
+            storage.set_trial_intermediate_value(trial_id, step, value)
+        for key in now.user_attrs.keys() - {"search"}:
+            storage.set_trial_user_attr(trial_id, key, now.user_attrs[key])
+        for key, value in now.system_attrs.items():
+            storage.set_trial_system_attr(trial_id, key, value)
+        if now.state.is_finished():
+            storage.set_trial_state_values(trial_id, now.state, now.values)
 
-    def end(self, trial: Trial) -> None:
-        """Store how a trial ended. Its state goes last, so a crash leaves it running."""
-        storage, trial_id, rules = self._storage, self._trial_id(trial.number), self._rules
+    def _as_optuna(self, trial: Trial) -> FrozenTrial:
+        given = {
+            "search": trial.search,
+            "failure": trial.failure and trial.failure._asdict(),
+            "promoted_to": any(trial.promoted_to) and trial.promoted_to,
+        }
+        notes = {key: value for key, value in given.items() if value}
+        own = optuna_trial(trial.params, self._space, state=TrialState.RUNNING, user_attrs=notes)
+        if trial.state is State.RUNNING:
+            return own
+        rules = self._rules
         means = trial.means(trial.seeds_used(rules.seeds))
-        for step, mean in means.items():
-            storage.set_trial_intermediate_value(trial_id, step, rules.value(mean))
-        values = None
-        if trial.failure:
-            storage.set_trial_user_attr(trial_id, "failure", trial.failure._asdict())
-        else:
+        own.intermediate_values = {step: rules.value(mean) for step, mean in means.items()}
+        if not trial.failure:
             last = means[max(means)]
-            storage.set_trial_user_attr(trial_id, "scores", last.metrics)
-            constrained = optuna_trial(trial.params, self._space, state=TrialState.RUNNING)
+            own.set_user_attr("scores", last.metrics)
             for name, over in rules.constraints(last).items():
-                constrained.set_constraint(name, over)
-            for key, value in constrained.system_attrs.items():
-                storage.set_trial_system_attr(trial_id, key, value)
-            values = [rules.value(last)] if trial.state is State.COMPLETE else None
-        storage.set_trial_state_values(trial_id, STATES[trial.state], values)
+                own.set_constraint(name, over)
+            own.values = [rules.value(last)] if trial.state is State.COMPLETE else None
+        own.state, own.datetime_complete = STATES[trial.state], datetime.now()
+        return own
 
     @cached_property
     def _storage(self) -> RDBStorage:
@@ -107,5 +119,6 @@ class OptunaStore:
             skip_table_creation=not create,
         )
 
-    def _trial_id(self, number: int) -> int:
-        return self._storage.get_trial_id_from_study_id_trial_number(self._study_id, number)
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None

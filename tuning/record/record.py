@@ -4,9 +4,12 @@ import json
 import os
 import sqlite3
 import time
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
+from tightrope.tuning.archives import unpack
+from tightrope.tuning.record.contents import Contents, ScoreRow, described, trial_from
 from tightrope.tuning.record.details import Details
 from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.record.optuna_store import BUSY_TIMEOUT, OptunaStore
@@ -56,15 +59,17 @@ class Record:
         self.optuna.create()
         for name, columns in TABLES.items():
             self._execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
+        # `take_in` may have been stopped between its scores and their trials.
+        orphans = "DELETE FROM scores WHERE phase = ? AND trial >= ?"
+        self._execute(orphans, self.phase, len(self.optuna.times()))
 
     def standings(self) -> Standings:
         """All that is stored. What is written last is read first, so that it is never ahead."""
         found = Standings(self.phases, {phase: {} for phase in self.phases})
-        exists = self.folder.scores_db.exists()
-        tables = self._execute("SELECT name FROM sqlite_master") if exists else []
-        if ("scores",) not in tables:
+        tables = self._tables()
+        if "scores" not in tables:
             return found
-        if ("choices",) in tables and len(self.phases) > 1:
+        if "choices" in tables and len(self.phases) > 1:
             made = self._execute("SELECT * FROM choices ORDER BY trials")
             found.choices = [Choice(*row) for row in made]
             entries = self._execute("SELECT * FROM entries ORDER BY rowid")
@@ -73,11 +78,28 @@ class Record:
                 trial = Trial(number, json.loads(params), State(state), failure=failed)
                 found.trials[phase][number] = trial
         found.trials[self.phase] = {trial.number: trial for trial in self.optuna.trials()}
-        rows = self._execute("SELECT phase, trial, seed, step, metrics, steps_trained FROM scores")
-        for phase, number, seed, step, metrics, trained in rows:
-            if own := found.trials.get(phase, {}).get(number):
-                own.scores.setdefault(step, {})[seed] = Score(json.loads(metrics), trained)
+        self._attach_scores(lambda phase, number: found.trials.get(phase, {}).get(number))
         return found
+
+    def contents(self) -> Contents:
+        """All that is stored, for another copy of the record."""
+        if "scores" not in self._tables():
+            return Contents()
+        standings, rows = self.standings(), self._execute("SELECT * FROM scores")
+        trials = {
+            (phase, number): described(trial)
+            for phase, own in standings.trials.items()
+            for number, trial in own.items()
+        }
+        for number, (started, ended) in enumerate(self.optuna.times()):
+            trials[self.phase, number] |= {"started": started, "ended": ended}
+        return Contents(trials, {row[:4]: ScoreRow(*row) for row in rows}, dict(standings.choices))
+
+    def devices(self) -> list[str]:
+        """What the scores were trained on, where that was recorded."""
+        query = "SELECT DISTINCT json_extract(details, '$.origin.device') FROM scores"
+        rows = self._execute(query) if "scores" in self._tables() else []
+        return sorted(device for (device,) in rows if device)
 
     def details(self, job: Job, step: int) -> tuple[float, Details]:
         """When a score was stored, and what lies behind it."""
@@ -106,35 +128,90 @@ class Record:
         return {name: [own[i] for i in places] for name, own in self.manifest["baselines"].items()}
 
     def add_trial(self, phase: str, trial: Trial) -> None:
-        if phase == self.phase:
-            self.optuna.add(trial)
-        else:
-            row = (phase, trial.number, json.dumps(trial.params), trial.state.value)
-            self._execute("INSERT INTO entries VALUES (?, ?, ?, ?, NULL)", *row)
-
-    def add_score(self, job: Job, step: int, score: Score, details: Details) -> None:
-        stored = json.dumps(score.metrics), score.steps_trained, time.time()
-        row = (*job, step, *stored, json.dumps(details._asdict()))
-        self._execute("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
+        self._announce(phase, trial, started=time.time())
+        self._put_trial(phase, trial, known=False)
 
     def promote(self, trial: Trial) -> None:
-        self.optuna.promote(trial)
+        self._announce(self.phase, trial)
+        self._put_trial(self.phase, trial, known=True)
 
     def end_trial(self, phase: str, trial: Trial) -> None:
-        if phase == self.phase:
-            self.optuna.end(trial)
-        else:
-            self._execute(
-                "UPDATE entries SET state = ?, failure = ? WHERE (phase, trial) = (?, ?)",
-                trial.state.value,
-                trial.failure and json.dumps(trial.failure._asdict()),
-                phase,
-                trial.number,
-            )
+        self._announce(phase, trial, ended=time.time())
+        self._put_trial(phase, trial, known=True)
+
+    def add_score(
+        self, job: Job, step: int, score: Score, details: Details, policy: bytes | None = None
+    ) -> None:
+        """`policy` is the archive of the run's policy folder, at the last checkpoint."""
+        metrics, behind = json.dumps(score.metrics), json.dumps(details._asdict())
+        row = ScoreRow(*job, step, metrics, score.steps_trained, time.time(), behind)
+        if policy:
+            self.add_policy(job, policy)
+        self._before_writing(Contents(scores={row[:4]: row}))
+        self._put_scores([row])
+
+    def add_policy(self, job: Job, policy: bytes) -> None:
+        unpack(policy, self.folder.policy(job.trial, job.seed))
 
     def add_choice(self, choice: Choice) -> None:
+        self._before_writing(Contents(choices=dict([choice])))
+        self._put_choice(choice)
+
+    def take_in(self, new: Contents) -> None:
+        """Store what a later copy of the record holds beyond this one."""
+        self._put_scores(new.scores.values())
+        stored = self.standings().trials
+        trials = {key: trial_from(key[1], own) for key, own in new.trials.items()}
+        self._attach_scores(lambda phase, number: trials.get((phase, number)))
+        for (phase, number), trial in trials.items():
+            times = map(new.trials[phase, number].get, ("started", "ended"))
+            self._put_trial(phase, trial, *times, known=number in stored[phase])
+        for choice in sorted(new.choices.items()):
+            self._put_choice(Choice(*choice))
+
+    def _before_writing(self, change: Contents) -> None:
+        """A record that has a copy sends it each change first."""
+
+    def _announce(self, phase: str, trial: Trial, **times: float) -> None:
+        self._before_writing(Contents({(phase, trial.number): described(trial) | times}))
+
+    def _put_trial(self, phase: str, trial: Trial, *times: float | None, known: bool) -> None:
+        if phase != self.phase:
+            self._execute(
+                "INSERT INTO entries VALUES (?, ?, ?, ?, ?) ON CONFLICT (phase, trial) "
+                "DO UPDATE SET state = excluded.state, failure = excluded.failure",
+                *(phase, trial.number, json.dumps(trial.params), trial.state.value),
+                trial.failure and json.dumps(trial.failure._asdict()),
+            )
+        elif known:
+            self.optuna.update(trial)
+        else:
+            self.optuna.add(trial, *times)
+
+    def _put_scores(self, rows: Iterable[ScoreRow]) -> None:
+        with self._transaction() as db:
+            db.executemany("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def _put_choice(self, choice: Choice) -> None:
         self._execute("INSERT INTO choices VALUES (?, ?)", *choice)
 
+    def _attach_scores(self, find: Callable[[str, int], Trial | None]) -> None:
+        rows = self._execute("SELECT phase, trial, seed, step, metrics, steps_trained FROM scores")
+        for phase, number, seed, step, metrics, trained in rows:
+            if own := find(phase, number):
+                own.scores.setdefault(step, {})[seed] = Score(json.loads(metrics), trained)
+
+    def _tables(self) -> set[str]:
+        exists = self.folder.scores_db.exists()
+        return (
+            {row[0] for row in self._execute("SELECT name FROM sqlite_master")} if exists else set()
+        )
+
     def _execute(self, statement: str, *values: Any) -> list[Any]:
-        with closing(sqlite3.connect(self.folder.scores_db, timeout=BUSY_TIMEOUT)) as db, db:
+        with self._transaction() as db:
             return db.execute(statement, values).fetchall()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self.folder.scores_db, timeout=BUSY_TIMEOUT)) as db, db:
+            yield db

@@ -81,7 +81,8 @@ def appendix(result: Result) -> Section:
     libraries = Table(list(versions[-1]), [list(map(own.get, versions[-1])) for own in versions])
     searches: tuple[str | Table, ...] = (*_searches(result), searched) if searched.rows else ()
     method = METHOD if record.phase == "tune" else None
-    return Section("Appendix", [budget, *searches, f"Fixed: {fixed}.", method, libraries])
+    devices = f"Trained on: {', '.join(used)}." if (used := record.devices()) else None
+    return Section("Appendix", [budget, *searches, f"Fixed: {fixed}.", method, devices, libraries])
 
 
 def _searches(result: Result) -> Iterator[str]:

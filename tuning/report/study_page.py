@@ -52,7 +52,7 @@ def write_report(result: Result, out: PathLike | None, plots: PathLike | None) -
         subtitle = f"{algorithm} on {record.file.env}, {counted(len(result.trials), 'trial')}"
         page = render(record.manifest["name"], subtitle, sections)
         save(file, page, sections, plots)
-    publish(record.folder, kept, page)
+    publish(record, kept, page)
     return file
 
 
@@ -126,7 +126,7 @@ def _flow(result: Result, shown: list[Evidence]) -> Section:
         "share of feasible actions that map back into the cube. The faces are where a saturated "
         "actor lands."
     )
-    number, seed = flows[0].trial.number, flows[0].rules.seeds[0]
+    number, seed = flows[0].trial.number, result.record.rules.seeds[0]
     whose = "which all its seeds share" if flows[0].shares_a_flow else f"seed {seed}"
     file = result.record.folder.policy(number, seed) / PICTURE
     picture = (

@@ -15,6 +15,8 @@ from tightrope.tuning.tracking.model import make_model
 from tightrope.tuning.tracking.processes import publish
 
 CONFIG, SUMMARY, POLICY = "best.yaml", "summary.json", "policy"
+#: The keys that one config does not take over as they are.
+OF_THE_STUDY = {"trials", "search", "params", "flow", "base_dir", "code", "storage", "mlflow"}
 
 
 def export(record: Record, summary: dict[str, Any], folder: Path) -> None:
@@ -37,9 +39,7 @@ def export(record: Record, summary: dict[str, Any], folder: Path) -> None:
     except OSError as error:
         raise InputError(f"--out: cannot export to {folder}: {error}") from None
     if plays:
-        publish(
-            record.folder, record.folder.mlflow_exports / f"trial-{number}-seed-{seed}.json", text
-        )
+        publish(record, record.folder.mlflow_exports / f"trial-{number}-seed-{seed}.json", text)
 
 
 def _check_free(folder: Path, study_id: str) -> None:
@@ -54,7 +54,7 @@ def _check_free(folder: Path, study_id: str) -> None:
 def _config(record: Record, params: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A study file with every parameter fixed, so that later defaults cannot change it."""
     file, manifest = record.file, record.manifest
-    config = file.model_dump(exclude={"trials", "search", "params", "flow", "base_dir", "code"})
+    config = file.model_dump(exclude=OF_THE_STUDY)
     config["seeds"] = file.seeds.listed()
     config["params"] = params
     if file.env not in TASKS or manifest["code"]:

@@ -130,6 +130,12 @@ class Result:
 
         return write_report(self, out, plots)
 
+    def sync(self, uri: str | None = None, *, experiment: str | None = None) -> str:
+        """Send what a tracking server lacks of the study. Returns the study's page there."""
+        from tightrope.tuning.tracking.sync import sync
+
+        return sync(self.record, uri, experiment)
+
     def _winner(self) -> int:
         if (number := self.standings.winner) is None:
             raise NothingFeasibleError(why_no_winner(self.standings, self.record.space))

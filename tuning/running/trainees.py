@@ -15,7 +15,8 @@ from tightrope.algorithms.flow.training import ON_CPU, FlowTrainer
 from tightrope.algorithms.policy.files import save_policy
 from tightrope.algorithms.registry import algorithm_class
 from tightrope.envs import user_code
-from tightrope.tuning.running.assignment import Assignment
+from tightrope.tuning.record.folder import FLOWS
+from tightrope.tuning.running.messages import Assignment
 from tightrope.tuning.search.recent import recent_scores
 from tightrope.tuning.study_file.plan import recipe_of
 
@@ -49,8 +50,8 @@ class Trainee(Protocol):
 
 
 class PolicyTrainee:
-    def __init__(self, assignment: Assignment) -> None:
-        self.trainer = _config(assignment).build_algo(use_copy=False)
+    def __init__(self, assignment: Assignment, device: str) -> None:
+        self.trainer = _config(assignment, device).build_algo(use_copy=False)
         self._params = self.trainer.config.params
         self._flow_scores: dict[str, float] = {}
 
@@ -88,15 +89,15 @@ class PolicyTrainee:
 
 
 class FlowTrainee:
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, device: str) -> None:
         with closing(recipe_of(assignment.file).batch(1)) as env:
             constraint = env.task.constraint
         assert constraint
         reference = ON_CPU
-        if assignment.file.resources.gpu:
+        if device != "cpu":
             import torch
 
-            reference = torch.empty(0, device="cuda")
+            reference = torch.empty(0, device=device)
         settings, seed = FlowSettings(**assignment.params), assignment.seed
         self.trainer: Any = FlowTrainer(constraint, settings, seed, reference)
         self._exam = cache(partial(Exam.of, constraint, seed))
@@ -128,7 +129,7 @@ class FlowTrainee:
         return
 
 
-def _config(assignment: Assignment) -> Any:
+def _config(assignment: Assignment, device: str) -> Any:
     file = assignment.file
     config = (
         algorithm_class(file.algorithm)
@@ -136,12 +137,11 @@ def _config(assignment: Assignment) -> Any:
         .environment(file.env, env_config=file.env_config, disable_env_checking=True)
         .training(**assignment.params, cost_limit=file.cost_limit)
         .training(max_episode_steps=file.max_episode_steps, constraint=file.constraint)
-        .training(device="cuda" if file.resources.gpu else "cpu")
-        .training(flow_cache=str(assignment.flow_cache))
+        .training(device=device, flow_cache=f"{assignment.store}/{FLOWS}")
         .evaluation(evaluation_duration=file.eval_episodes)
         .debugging(seed=assignment.seed, log_sys_usage=False)
     )
-    config.working_dir = str(assignment.base_dir)
+    config.working_dir = str(assignment.project.folder())
     config.probed_horizon = assignment.horizon
     # Remote env runners unpickle the config before they know where a user's algorithm lives.
     for module in user_code.imported_modules():

@@ -1,5 +1,7 @@
 """Takes a study through its phases: search, confirm the finalists, choose, and test."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from tightrope.tuning.search.choice import choose, next_finalists
@@ -80,6 +82,24 @@ class Coordinator:
         if job is not None:
             self.active.add(job)
         return job
+
+    def has_jobs_for(self, workers: int) -> bool:
+        """Whether that many runs could go on at once, the active ones among them."""
+        if self.gave_up:
+            return False
+        unproposed = (self.wanted - len(self.search.trials)) * self.search.ladder[0].seeds
+        ready = chain.from_iterable(phase.jobs() for phase in self.phases.values())
+        return unproposed >= workers or unproposed + len(self.active.union(ready)) >= workers
+
+    def unfinished(self) -> Iterator[Job]:
+        """The runs that are active, or may yet go on."""
+        yield from self.active
+        for phase in self.phases.values():
+            for trial in phase.open:
+                done = trial.scores.get(phase.rules.checkpoints[-1], ())
+                yield from (
+                    Job(phase.name, trial.number, s) for s in phase.rules.seeds if s not in done
+                )
 
     def trial(self, job: Job) -> Trial:
         return self.phases[job.phase].trials[job.trial]

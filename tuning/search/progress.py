@@ -20,6 +20,8 @@ class Progress:
     #: An estimate, since trials may fail, and the first finalists may not hold up.
     steps_left: int
     seconds_left: float | None
+    #: The runs that are on a worker now.
+    running: int
 
 
 class ProgressMeter:
@@ -47,7 +49,8 @@ class ProgressMeter:
         left = sum(map(self._left, coordinator.phases.values()))
         if self._origin and done > self._origin[1] and time.monotonic() > self._origin[0] + 3:
             seconds = left * (time.monotonic() - self._origin[0]) / (done - self._origin[1])
-        return Progress(coordinator.standings, coordinator.wanted, done, left, seconds)
+        running = len(coordinator.active)
+        return Progress(coordinator.standings, coordinator.wanted, done, left, seconds, running)
 
     def _count(self, job: Job, steps: int) -> None:
         gained = max(0, steps - self._steps.get(job, 0))

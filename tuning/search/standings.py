@@ -54,6 +54,14 @@ class Standings:
         phases = self.trials.items()
         return {name: sum(own.steps_trained for own in phase.values()) for name, phase in phases}
 
+    @property
+    def progress(self) -> int:
+        """A count that rises with each trial, score, end of a trial and choice."""
+        trials = [trial for phase in self.trials.values() for trial in phase.values()]
+        scores = sum(len(by_seed) for trial in trials for by_seed in trial.scores.values())
+        ended = sum(trial.state is not State.RUNNING for trial in trials)
+        return len(trials) + scores + ended + len(self.choices)
+
     def finished(self, wanted: int) -> bool:
         states = (trial.state for phase in self.trials.values() for trial in phase.values())
         return (

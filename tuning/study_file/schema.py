@@ -1,5 +1,6 @@
 """The keys of a study file, apart from those under `params`."""
 
+import re
 from itertools import count, islice, pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -33,6 +34,30 @@ def _storable(value: Any) -> Any:
     if value is None or (isinstance(value, str | int | float) and value == value):
         return value
     raise ValueError(f"takes numbers, text, lists and mappings with text keys, not {value!r}")
+
+
+def _storage_address(text: str) -> str:
+    if "://" not in text:
+        return text
+    if "@" in text or "?" in text:
+        raise ValueError(
+            "takes no login or options, since the study file is stored. Give them to each machine "
+            "as AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL"
+        )
+    if not re.fullmatch(r"s3://[\w.-]+(/.*)?", text):
+        raise ValueError(f"takes s3://bucket/prefix or a path, not {text}")
+    return text.rstrip("/")
+
+
+def _server_address(text: str) -> str:
+    if "@" in text or "?" in text:
+        raise ValueError(
+            "takes no login or options, since the study file is stored. Set MLFLOW_TRACKING_TOKEN, "
+            "or MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD"
+        )
+    if not re.fullmatch(r"https?://[^/\s]+\S*", text):
+        raise ValueError(f"takes a server's address, such as http://127.0.0.1:5000, not {text}")
+    return text
 
 
 class Section(BaseModel):
@@ -115,6 +140,19 @@ class Resources(Section):
     cpu: Real = Field(default=1, ge=0.01)
     gpu: Real = Field(default=0, ge=0, le=1)
     max_concurrent: Whole | None = Field(default=None, ge=1)
+    #: The seconds after which a run saves its state between checkpoints.
+    save_every: Real = Field(default=60, ge=1)
+
+
+class Tracking(Section):
+    """An MLflow server that mirrors the study."""
+
+    #: By default MLFLOW_TRACKING_URI.
+    uri: Annotated[str | None, AfterValidator(_server_address)] = None
+    #: By default the study's name.
+    experiment: str | None = Field(
+        default=None, min_length=1, max_length=200, coerce_numbers_to_str=True
+    )
 
 
 class StudyFile(Section):
@@ -139,6 +177,11 @@ class StudyFile(Section):
     objective: Objective = Objective()
     search: SearchSettings = SearchSettings()
     resources: Resources = Resources()
+    #: Where studies are kept for a cluster, each under its name.
+    storage: Annotated[str | None, AfterValidator(_storage_address)] = Field(None, min_length=1)
+    mlflow: Tracking = Tracking()
+    #: Patterns of further files that travel to a cluster.
+    files: list[str] = Field([], max_length=1000)
     #: The folder that paths and imports start from, itself relative to the study file.
     base_dir: str = "."
     #: Fingerprints that the user's code must match. `export` writes them.
@@ -156,6 +199,16 @@ class StudyFile(Section):
         if isinstance(value, str):
             return {"type": value}
         return None if value == {} else value
+
+    @field_validator("mlflow", mode="before")
+    @classmethod
+    def _uri_alone(cls, value: Any) -> Any:
+        return {"uri": value} if isinstance(value, str) else value
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _pattern_alone(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
 
     @field_validator("checkpoints")
     @classmethod

@@ -25,6 +25,8 @@ seeds: {{tune: 3, confirm: 5, test: 10}}    # to search, to choose and to report
 trials: {trials}    # configs to try; raise it and run again to extend the study
 search: {{sampler: gp, pruner: halving, seed: 0}}    # or tpe, random, grid; pruner: none
 resources: {{cpu: 1, gpu: 0}}    # for each run of one config on one seed
+# storage: s3://bucket/studies    # or a path that every node reaches; needed on a cluster
+# mlflow: http://127.0.0.1:5000    # a server that mirrors the study; or set MLFLOW_TRACKING_URI
 
 # A value is fixed. {{low, high, log}} and {{choices: [...]}} are searched. The rest keep the
 # defaults shown.

@@ -5,8 +5,8 @@ a copy can stop at any moment and be run again.
 """
 
 import json
+import time
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,13 +15,16 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
 from tightrope.algorithms.flow.picture import PICTURE
+from tightrope.tuning.errors import TightropeError
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.results.evidence import Evidence
 from tightrope.tuning.search.standings import Standings
 from tightrope.tuning.search.trials import DEFAULTS, Job, State, Trial
 from tightrope.tuning.tracking.artifacts import log_models, log_report
 from tightrope.tuning.tracking.metrics import checkpoint_metrics
-from tightrope.tuning.tracking.view import VIEW_TAG, trials_view
+from tightrope.tuning.tracking.processes import TRACKING_URI
+from tightrope.tuning.tracking.servers import Server
+from tightrope.tuning.tracking.view import VIEW_TAG, trials_page, trials_view
 
 STATUS = {
     State.RUNNING: "RUNNING",
@@ -31,29 +34,47 @@ STATUS = {
 }
 STUDY_TAG = "tightrope.study"
 COPIED_TAG = "tightrope.step"
+PROGRESS_TAG = "tightrope.progress"
 MAX_TEXT = 5000
 
 
 class MlflowMirror:
     """One study in one tracking store."""
 
-    def __init__(self, record: Record, tracking_uri: str) -> None:
-        self._record = record
-        self._client = MlflowClient(tracking_uri)
-        manifest = record.manifest
-        name = manifest["name"]
+    def __init__(self, record: Record, server: Server | None) -> None:
+        """With no server, it is the database in the study folder, from which this process runs."""
+        self._record, self._server = record, server
+        self._client = MlflowClient(server.uri if server else TRACKING_URI)
+        name = (server and server.experiment) or record.manifest["name"]
         found = self._client.get_experiment_by_name(name)
         if found and found.lifecycle_stage == "deleted":
+            if server:
+                raise TightropeError(
+                    f"the experiment '{name}' has been deleted. Restore it with `mlflow "
+                    f"experiments restore -x {found.experiment_id}`, or name another with "
+                    "mlflow.experiment or `sync --experiment`"
+                )
             self._client.restore_experiment(found.experiment_id)
         self._experiment = found.experiment_id if found else self._create_experiment(name)
 
+    @property
+    def page(self) -> str:
+        """Where the study's trials are shown."""
+        root = str(self._server or TRACKING_URI)
+        return trials_page(root, self._experiment) if root.startswith("http") else root
+
     def sync(self, *, running: bool) -> None:
         """Bring MLflow up to the record. With `running` false, no run is left as RUNNING."""
-        record = self._record = Record(self._record.folder.path)
-        standings = record.standings()
+        record, standings = self._record, self._record.standings()
         trials, winner = standings.tried, standings.winner if record.phase == "tune" else None
-        runs = {run.data.tags.get("trial"): run for run in self._existing_runs()}
+        self._times = record.optuna.times() if trials else []
+        runs = self._runs_by_trial()
         parent = runs.get(None) or self._create_parent()
+        progress = standings.progress
+        if self._server and int(parent.data.tags.get(PROGRESS_TAG, 0)) > progress:
+            raise TightropeError(
+                "it holds a later copy of this study than the folder does. Fetch the study again"
+            )
         unfinished = "RUNNING" if running else "KILLED"
 
         children = {}
@@ -67,6 +88,7 @@ class MlflowMirror:
         states = [trial.state for trial in trials]
         tags, metrics = self._new_metrics(parent, standings, DEFAULTS)
         tags |= {f"trials_{state}": states.count(state) for state in State}
+        tags[PROGRESS_TAG] = progress
         self._update(parent, self._study_params(), tags | self._outcome(standings, winner), metrics)
         # Tags of an earlier winner must not outlast it.
         for name in parent.data.tags if winner is None else ():
@@ -166,8 +188,17 @@ class MlflowMirror:
         if status == "RUNNING":
             self._client.update_run(run.info.run_id, status=status)
             return
-        ends = filter(None, (self._record.optuna.times(trial.number)[1] for trial in trials))
+        ends = filter(None, (self._times[trial.number][1] for trial in trials))
         self._client.set_terminated(run.info.run_id, status, _milliseconds(max(ends, default=None)))
+
+    def _runs_by_trial(self) -> dict[str | None, Run]:
+        """A server that answers late may have made a run twice. The second is deleted."""
+        runs: dict[str | None, Run] = {}
+        for run in sorted(self._existing_runs(), key=_first_choice):
+            kept = runs.setdefault(run.data.tags.get("trial"), run)
+            if kept is not run and run.info.lifecycle_stage != "deleted":
+                self._client.delete_run(run.info.run_id)
+        return runs
 
     def _existing_runs(self) -> Iterator[Run]:
         query, token = f"tags.`{STUDY_TAG}` = '{self._record.manifest['id']}'", None
@@ -182,7 +213,9 @@ class MlflowMirror:
     def _create_experiment(self, name: str) -> str:
         return self._client.create_experiment(
             name,
-            artifact_location=self._record.folder.mlflow_artifacts.as_uri(),
+            artifact_location=None
+            if self._server
+            else self._record.folder.mlflow_artifacts.as_uri(),
             tags={"mlflow.experimentKind": "custom_model_development"},
         )
 
@@ -191,9 +224,9 @@ class MlflowMirror:
         return self._create_run(self._record.manifest["name"], self._record.manifest["created"])
 
     def _create_child(self, trial: Trial, parent: Run) -> Run:
-        started = self._record.optuna.times(trial.number)[0] or datetime.now()
+        started = self._times[trial.number][0] or time.time()
         tags = {"mlflow.parentRunId": parent.info.run_id, "trial": str(trial.number)}
-        return self._create_run(f"trial-{trial.number}", started.timestamp(), tags)
+        return self._create_run(f"trial-{trial.number}", started, tags)
 
     def _create_run(self, name: str, started: float, tags: dict[str, str] | None = None) -> Run:
         tags = {STUDY_TAG: self._record.manifest["id"], **(tags or {})}
@@ -204,5 +237,9 @@ def _text(value: Any) -> str:
     return (str(value) if isinstance(value, str) else json.dumps(value))[:MAX_TEXT]
 
 
-def _milliseconds(moment: datetime | None) -> int | None:
-    return None if moment is None else int(1000 * moment.timestamp())
+def _milliseconds(moment: float | None) -> int | None:
+    return None if moment is None else int(1000 * moment)
+
+
+def _first_choice(run: Run) -> tuple[bool, int, str]:
+    return run.info.lifecycle_stage == "deleted", -len(run.data.tags), run.info.run_id

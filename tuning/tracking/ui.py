@@ -14,7 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 from tightrope.tuning.errors import InputError, TightropeError
 from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.tracking.processes import TRACKING_URI, mirrored, start_python
-from tightrope.tuning.tracking.view import VIEW
+from tightrope.tuning.tracking.view import trials_page
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 5000
@@ -40,9 +40,7 @@ def serving(
     )
     try:
         root = f"http://{HOST}:{port}"
-        experiment = _experiment_id(root, name, server, folder)
-        query = urlencode({"workflowType": "machine_learning", "viewStateShareKey": VIEW})
-        yield f"{root}/#/experiments/{experiment}/runs?{query}", server
+        yield trials_page(root, _experiment_id(root, name, server, folder)), server
     finally:
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGTERM)

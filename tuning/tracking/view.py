@@ -1,12 +1,18 @@
 """A saved view of MLflow's table, which otherwise opens folded and with no metric showing."""
 
 import json
+from urllib.parse import urlencode
 
 from tightrope.algorithms.flow.quality import SCORES
 from tightrope.tuning.record.record import Record
 
 VIEW = "trials"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
+
+
+def trials_page(root: str, experiment: str) -> str:
+    query = urlencode({"workflowType": "machine_learning", "viewStateShareKey": VIEW})
+    return f"{root.rstrip('/')}/#/experiments/{experiment}/runs?{query}"
 
 
 def trials_view(record: Record) -> str:

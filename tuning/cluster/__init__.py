@@ -1,0 +1,1 @@
+"""Studies on a Ray cluster: its nodes, the files that travel there, and jobs."""

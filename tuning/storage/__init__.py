@@ -1,0 +1,1 @@
+"""A study's copy in `storage`, which outlives the machines that run it."""
