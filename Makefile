@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 DEMO ?= runs/demo
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-cluster lint
 
 setup: $(READY)
 
@@ -20,6 +20,10 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2
+
+# Clusters, S3 and MLflow on PostgreSQL, in a network of their own. Needs PostgreSQL and iproute2.
+test-cluster: $(READY)
+	tests/cluster/isolated $(BIN)/pytest tests/cluster
 
 # mypy and import-linter cannot follow the folder mapping in pyproject.toml, so they get links.
 lint: $(READY)

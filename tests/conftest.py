@@ -5,6 +5,9 @@ from hypothesis import settings
 
 # For the tests that read MLflow's database themselves.
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"
+# No test may send a study to the developer's own server.
+os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tightrope.tuning import Result, Study
+from tightrope.tuning.archives import pack
 from tightrope.tuning.record.details import Details
 from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.running.driver import coordinator_for
@@ -34,7 +35,9 @@ def made_up(out, outcome, *, stop_after=None, train=None, **settings):
                 score = Score(
                     dict(zip(("return", "cost", "cost_regret"), found, strict=True)), step
                 )
-                record.add_score(job, step, score, _details(score))
+                last = step == plan.file.checkpoints[-1]
+                policy = pack({"policy.json": repr(job).encode()}) if last else None
+                record.add_score(job, step, score, _details(score), policy)
                 coordinator.report(job, step, score)
             coordinator.release(job)
             count += 1

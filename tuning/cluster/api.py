@@ -1,5 +1,6 @@
 """Ray's jobs API, with time limits and with errors that say what to do."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ from tightrope.tuning.errors import InputError, TightropeError
 DEFAULT_ADDRESS = "http://127.0.0.1:8265"
 #: Seconds to connect, and to wait for an answer.
 TIMEOUT = (10, 120)
+
+for _chatty in ("dashboard_sdk", "job.sdk"):
+    logging.getLogger(f"ray.dashboard.modules.{_chatty}").setLevel(logging.ERROR)
 
 
 class Client(JobSubmissionClient):

@@ -3,8 +3,8 @@
 import asyncio
 import base64
 import json
-import logging
 import os
+import re
 import shlex
 import tempfile
 import time
@@ -31,6 +31,7 @@ STUDY_KEY, PLACE_KEY = "tightrope.study", "tightrope.storage"
 #: Ray kills a job this long after it was told to stop. Its runs save their state meanwhile.
 STOP_WAIT = 60
 POLL = 0.3
+RAYS_LINES = re.compile(r"^(.* -- Runtime env is setting up|Running entrypoint for job).*\n", re.M)
 STATES = {"PENDING": "starting", "SUCCEEDED": "finished"}
 
 
@@ -60,7 +61,6 @@ class Cluster:
 
     def __init__(self, address: str | None = None) -> None:
         self.address = jobs_address(address)
-        logging.getLogger("ray").setLevel(logging.ERROR)
 
     def submit(
         self, study: "Study", *, sending: Callable[[list[str]], None] | None = None
@@ -126,7 +126,7 @@ class Cluster:
 
         async def tail() -> None:
             async for text in self._client.tail_job_logs(job):
-                show(text)
+                show(RAYS_LINES.sub("", text))
 
         with talking_to(self.address):
             asyncio.run(tail())
@@ -156,7 +156,7 @@ class Cluster:
 
     def _log(self, job: str) -> str:
         with talking_to(self.address):
-            return self._client.get_job_logs(job)
+            return RAYS_LINES.sub("", self._client.get_job_logs(job))
 
     def _wait(self, job: str, ready: Callable[[], bool]) -> StudyJob:
         """Until the job is ready or over. Raises its error if it failed."""
