@@ -1,6 +1,6 @@
 """Replays searches over the recorded tables, and scores each winner on seeds that it never saw.
 
-    python benchmarks/search.py [--replays 300] [--problem hopper]
+    python benchmarks/search.py [--replays 200] [--long 1000] [--problem hopper]
 
 Every method gets the same shuffles of the seeds. Training is counted in runs of full length.
 """
@@ -25,6 +25,7 @@ PROBLEMS = {
     "cartpole": ("cartpole", 2),
     "cartpole-cost": ("cartpole", None),
     "hopper": ("hopper", None),
+    "swimmer": ("swimmer", None),
 }
 PENALTIES = (1, 10, 100, 1000)
 #: Axes: replay, budget, then the fields of an `Outcome`.
@@ -93,11 +94,11 @@ def early_feasibility(problem: str, replays: int) -> None:
     print(f"and at any before the last: {np.array(stopped)[:, :-1].any(axis=1).mean():.0%}")
 
 
-def compare(problem: str, replays: int, pool: ProcessPoolExecutor) -> None:
+def compare(problem: str, replays: int, long: int, pool: ProcessPoolExecutor) -> None:
     table = load(PROBLEMS[problem][0])
 
-    def replayed(method: Any, **options: Any) -> Outcomes:
-        return np.array(list(pool.map(partial(one, problem, method, **options), range(replays))))
+    def replayed(method: Any, count: int = replays, **options: Any) -> Outcomes:
+        return np.array(list(pool.map(partial(one, problem, method, **options), range(count))))
 
     ours, sizes = partial(tightrope, trials=DEFAULT_TRIALS), list(range(4, 65, 4))
     default, at = replayed(ours), sizes.index(DEFAULT_TRIALS)
@@ -139,15 +140,23 @@ def compare(problem: str, replays: int, pool: ProcessPoolExecutor) -> None:
     print(aligned(header, (matched(name, default, curve) for name, curve in curves.items())))
     early_feasibility(problem, replays)
 
+    # An infeasible winner is rare, so the main pair is replayed more often than the rest.
+    default, curve = replayed(ours, long), replayed(partial(stock, penalty=penalty), long)
+    rows = [row("default", default[:, 0]), row("stock", curve[:, at])]
+    print(f"\n{problem}: {long} replays of the default, and of the stock at that penalty")
+    print(aligned(["", "runs", "rank", "infeasible", "return if feasible"], rows))
+    print(aligned(header, [matched("stock", default, curve)]), flush=True)
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replays", type=int, default=300)
+    parser.add_argument("--replays", type=int, default=200)
+    parser.add_argument("--long", type=int, default=1000)
     parser.add_argument("--problem", choices=PROBLEMS, action="append")
     options = parser.parse_args()
     with ProcessPoolExecutor() as pool:
         for problem in options.problem or PROBLEMS:
-            compare(problem, options.replays, pool)
+            compare(problem, options.replays, options.long, pool)
 
 
 if __name__ == "__main__":

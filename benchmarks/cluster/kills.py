@@ -28,7 +28,7 @@ from studies import TIGHTROPE, small_study, tightrope
 #: One cohort of random configs, so that the order in which scores come in decides nothing.
 STUDY = small_study(
     name="kills",
-    checkpoints=[20_000, 80_000],
+    checkpoints=[100_000, 400_000],
     trials=23,
     seeds={"tune": 3, "confirm": 5, "test": 10},
     search={"sampler": "random"},
@@ -124,7 +124,7 @@ def main() -> None:
         require_mirrored(result, mlflow.uri, STUDY["name"])
         resumed, reached = (
             resumed_at(result),
-            {state: n for state, n in saved.items() if n % 20_000},
+            {state: n for state, n in saved.items() if n % 100_000},
         )
         assert all(resumed[state] >= steps for state, steps in reached.items())
         print(f"All {len(numbers(result))} scores are there, once, and MLflow is complete.")

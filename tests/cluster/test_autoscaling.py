@@ -3,25 +3,37 @@
 import json
 
 import pytest
+from ray.autoscaler._private.fake_multi_node.node_provider import (
+    FAKE_HEAD_NODE_ID,
+    FakeMultiNodeProvider,
+)
 
 from servers import RayCluster
 from studies import SMALL_DDPG, SMALL_FLOW, only_tune, tightrope
 from tightrope.tuning import Result
 from tightrope.tuning.search.trials import Job
 
+HEAD, PORT = "ray.head.default", 6379
 CONFIG = {
     "cluster_name": "test",
     "max_workers": 1,
     "provider": {
-        "type": "fake_multinode",
+        "type": "external",
+        "module": f"{FakeMultiNodeProvider.__module__}.FakeMultiNodeProvider",
+        "gcs_address": f"127.0.0.2:{PORT}",
         "use_node_id_as_ip": True,
         "disable_node_updaters": True,
         "disable_launch_config_check": True,
     },
     "auth": {},
-    "head_node_type": "ray.head.default",
+    "file_mounts": {},
+    "cluster_synced_files": [],
+    "idle_timeout_minutes": 5,
+    **{f"{who}setup_commands": [] for who in ("", "head_", "worker_")},
+    **{f"{who}_commands": [] for who in ("initialization", "head_start_ray", "worker_start_ray")},
+    "head_node_type": HEAD,
     "available_node_types": {
-        "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+        HEAD: {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
         "gpu": {"resources": {"CPU": 2, "GPU": 1}, "node_config": {}, "max_workers": 1},
         "never": {"resources": {"CPU": 64}, "node_config": {}, "max_workers": 0},
     },
@@ -33,8 +45,16 @@ def growing(base, s3):
     config = base / "autoscaling.yaml"
     config.write_text(json.dumps(CONFIG))
     settings = s3.settings | {"RAY_FAKE_CLUSTER": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1"}
+    # As `ray up` sets it.
+    settings["RAY_enable_autoscaler_v2"] = "1"
+    settings |= {"RAY_CLOUD_INSTANCE_ID": FAKE_HEAD_NODE_ID, "RAY_NODE_TYPE_NAME": HEAD}
     own = RayCluster(
-        base, "growing", "--num-cpus=0", f"--autoscaling-config={config}", settings=settings
+        base,
+        "growing",
+        "--num-cpus=0",
+        f"--autoscaling-config={config}",
+        settings=settings,
+        port=PORT,
     )
     yield own
     own.kill()

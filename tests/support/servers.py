@@ -24,7 +24,9 @@ import psutil
 ROOT = Path(__file__).parents[2]
 START = ROOT / "docker/start.sh"
 BIN = Path(sys.executable).parent
-#: What every process of a test gets, beside the caller's settings for Python itself.
+#: The second decides how matrix products round.
+INHERITED = ("PYTHON", "OPENBLAS")
+#: What every process of a test gets.
 BASE = {
     "PATH": f"{BIN}:{os.environ['PATH']}",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
@@ -32,7 +34,7 @@ BASE = {
     # A lost node is noticed in seconds, and not in half a minute.
     "RAY_health_check_initial_delay_ms": "1000",
     "RAY_health_check_period_ms": "1000",
-    **{name: value for name, value in os.environ.items() if name.startswith("PYTHON")},
+    **{name: value for name, value in os.environ.items() if name.startswith(INHERITED)},
 }
 
 
@@ -209,9 +211,9 @@ class _Checking(BaseHTTPRequestHandler):
 class RayCluster:
     """A head and its workers. A worker sees an empty disk where the test keeps its files."""
 
-    def __init__(self, base, name, *options, settings=None):
+    def __init__(self, base, name, *options, settings=None, port=None):
         self.base, self.name, self.token = base, name, secrets.token_hex(32)
-        self.port, self.dashboard, self.nodes = free_port(), free_port(), []
+        self.port, self.dashboard, self.nodes = port or free_port(), free_port(), []
         self.address, self.url = f"127.0.0.2:{self.port}", f"http://127.0.0.1:{self.dashboard}"
         self.settings = {"RAY_AUTH_TOKEN": self.token, "RAY_TMPDIR": str(base / name)}
         self.settings |= settings or {}
