@@ -2,11 +2,16 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from tightrope.tuning.inference.intervals import ROBUST_SEEDS
 from tightrope.tuning.report.appendix import conditions_table, exact, spans
-from tightrope.tuning.report.drawing import add_legend, label, line_style, new_axes, styled
+from tightrope.tuning.report.drawing import (
+    add_legend,
+    draw_intervals,
+    label,
+    line_style,
+    new_axes,
+    styled,
+)
 from tightrope.tuning.report.learning import learning_plots
 from tightrope.tuning.report.page import (
     Block,
@@ -72,12 +77,10 @@ def _gap_plot(comparison: Comparison, score: str) -> Plot | None:
     gaps = {ours: own for (ours, theirs), own in comparison.gaps.items() if theirs == first}
     for index, (name, by_step) in enumerate(gaps.items(), 1):
         if known := {step: own[score] for step, own in by_step.items() if own.get(score)}:
-            mean, low, high = np.array([list(own.values()) for own in known.values()], float).T
             # A small shift keeps the intervals of one checkpoint from hiding each other.
-            steps = np.array(list(known)) + (index - (len(gaps) + 1) / 2) * 0.008 * max(known)
-            style = line_style(index)
-            axes.plot(steps, mean, marker="o", markersize=4, label=f"\u200b{name}", **style)
-            axes.vlines(steps, low, high, color=style["color"], linewidth=1)
+            shift = (index - (len(gaps) + 1) / 2) * 0.008 * max(known)
+            shifted = {step + shift: own for step, own in known.items()}
+            draw_intervals(axes, shifted, label=f"\u200b{name}", **line_style(index))
     if not axes.has_data():
         return None
     axes.axhline(0, color="black", linewidth=0.8)

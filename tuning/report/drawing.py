@@ -1,11 +1,12 @@
 """The look of every plot: one column of a paper wide, in colours that survive colour blindness."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -60,6 +61,14 @@ def line_style(index: int) -> dict[str, Any]:
     """Once the colours run out, the dashes change."""
     turn, place = divmod(index, len(COLOURS))
     return {"color": COLOURS[place], "linestyle": ("-", "-.", ":")[turn % 3]}
+
+
+def draw_intervals(axes: Any, by_step: Mapping[Any, Any], **style: Any) -> None:
+    """A point for each mean, with a line through its interval."""
+    ends = [[own[end] for own in by_step.values()] for end in ("mean", "low", "high")]
+    mean, low, high = np.array(ends, float)
+    axes.plot(list(by_step), mean, marker="o", markersize=4, **style)
+    axes.vlines(list(by_step), low, high, color=style["color"], linewidth=1)
 
 
 def mark_bound(draw_line: Any, bound: float | None, name: str) -> None:

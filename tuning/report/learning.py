@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from tightrope.tuning.inference.intervals import HARMS, mean_bounds
-from tightrope.tuning.report.drawing import add_legend, label, line_style, mark_bound, new_axes
+from tightrope.tuning.report.drawing import (
+    add_legend,
+    draw_intervals,
+    label,
+    line_style,
+    mark_bound,
+    new_axes,
+)
 from tightrope.tuning.report.page import Plot
 from tightrope.tuning.results.evidence import Evidence
 from tightrope.tuning.results.statements import flow_headline
@@ -78,11 +85,7 @@ def _draw_curve(axes: Any, curves: list[pd.DataFrame], score: str, style: dict[s
 
 def _draw_scores(axes: Any, own: Evidence, score: str, style: dict[str, Any]) -> None:
     known = {step: found for step in own.rules.checkpoints if (found := own.interval(score, step))}
-    mean, low, high = np.array([list(found.values()) for found in known.values()], float).T
-    axes.plot(
-        list(known), mean, marker="o", markersize=4, markerfacecolor="white", zorder=3, **style
-    )
-    axes.vlines(list(known), low, high, color=style["color"], linewidth=1)
+    draw_intervals(axes, known, markerfacecolor="white", zorder=3, **style)
 
 
 def _lows(axes: Any) -> list[float]:

@@ -51,7 +51,7 @@ class Coordinator:
     def gave_up(self) -> bool:
         """Whether the first trials all failed."""
         search, trials = self.search, self.search.trials.values()
-        if any(not own.failure and search.ladder[0].reached(own, search.rules) for own in trials):
+        if any(search.ladder[0].passed(own, search.rules) for own in trials):
             return False
         return self._failures() - self._failed_before >= FAILURES_TO_GIVE_UP
 

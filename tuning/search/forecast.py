@@ -45,7 +45,7 @@ class Forecast:
         self, space: Space, rules: Rules, stages: Sequence[Rung], trials: Sequence[Trial]
     ) -> None:
         self._space, self._rules = space, rules
-        scored = [own for own in trials if not own.failure and stages[0].reached(own, rules)]
+        scored = [own for own in trials if stages[0].passed(own, rules)]
         #: Half are the latest, and half those that came furthest before them.
         earlier = sorted(scored[: -MAX_TRIALS // 2], key=lambda trial: trial.steps_trained)
         self.trials = earlier[-MAX_TRIALS // 2 :] + scored[-MAX_TRIALS // 2 :]

@@ -27,6 +27,10 @@ class Rung(NamedTuple):
         scored = trial.scores.get(self.step, ())
         return all(seed in scored for seed in rules.seeds[: self.seeds])
 
+    def passed(self, trial: Trial, rules: Rules) -> bool:
+        """Whether it has its scores here, and has not failed."""
+        return not trial.failure and self.reached(trial, rules)
+
     def mean(self, trial: Trial, rules: Rules) -> Score | None:
         return trial.mean(self.step, rules.seeds[: self.seeds])
 

@@ -58,7 +58,7 @@ class Searcher:
         return sorted({*self.rungs, Rung(shared, self.rules.checkpoints[-1])})
 
     def _scored(self, trial: Trial) -> bool:
-        return not trial.failure and self._stages[0].reached(trial, self.rules)
+        return self._stages[0].passed(trial, self.rules)
 
     def _forecast(self, trials: Sequence[Trial]) -> Forecast:
         return Forecast(self.space, self.rules, self._stages, trials)
