@@ -67,6 +67,14 @@ def test_the_confirm_seeds_choose_and_prefer_confidence(tmp_path, confirm, winne
     assert (result.best.phase, result.best.verdict) == ("confirm", "undecided")
 
 
+def test_doubt_about_every_regret_does_not_undo_confidence_in_a_cost(tmp_path):
+    def outcome(phase, params, seed):
+        swing = seed % 2 * (phase == "confirm")
+        return params["kp"], 40 * swing * (params["kp"] == 6), 4 * swing
+
+    assert made_up(tmp_path, outcome, objective={"max_cost_regret": 2}).best.params["kp"] == 5
+
+
 def test_the_regret_bound_is_confirmed_too(tmp_path):
     def outcome(phase, params, seed):
         return params["kp"], 0, params["kp"] - 2 * (phase == "tune") + (phase == "test")

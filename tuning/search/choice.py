@@ -1,6 +1,7 @@
 """From the search's leaders to one winner. Nothing here is shown a test score."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from tightrope.tuning.inference.intervals import mean_interval
 from tightrope.tuning.search.ranking import Rules
@@ -36,6 +37,10 @@ def next_finalists(
 
 
 def choose(finalists: Iterable[Trial], rules: Rules) -> Trial | None:
-    """The best finalist that is feasible with confidence, or else the best that is feasible."""
-    feasible = rules.feasible_leaders(finalists)
-    return max(feasible, key=lambda trial: confident(trial, rules), default=None)
+    """The best feasible finalist, if possible with confidence: in the limit first, then in regret."""
+    on_cost = replace(rules, max_cost_regret=None)
+    return max(
+        rules.feasible_leaders(finalists),
+        key=lambda trial: (confident(trial, on_cost), confident(trial, rules)),
+        default=None,
+    )
