@@ -36,7 +36,8 @@ available_node_types:
       BlockDeviceMappings: *disk
       MetadataOptions: {HttpTokens: required}
       InstanceMarketOptions: {MarketType: spot}
-      # Workers write to S3 too. This is the role that Ray makes for the head.
+      # Workers write to S3 too. This is the role that Ray makes for the head, which must be
+      # allowed to pass it on: see the docs.
       IamInstanceProfile: {Name: ray-autoscaler-v1}
 
 # Every node installs this checkout, at the versions in constraints.txt.
@@ -49,7 +50,6 @@ file_mounts:
   ~/tightrope/constraints.txt: constraints.txt
   ~/tightrope/docker/install.sh: docker/install.sh
   ~/tightrope/docker/start.sh: docker/start.sh
-  ~/.ray/auth_token: ~/.ray/auth_token
 rsync_exclude: ["**/__pycache__"]
 
 # These replace Ray's own, which would install a nightly build.

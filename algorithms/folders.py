@@ -51,6 +51,18 @@ def write_atomically(path: Path, content: bytes, *, replace: bool = True) -> Non
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        (os.replace if replace else os.link)(partial, path)
+        if replace or not _linked(partial, path):
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _linked(partial: Path, path: Path) -> bool:
+    """False on a disk that has no hard links, if `path` is free."""
+    try:
+        os.link(partial, path)
+    except OSError:
+        if path.exists():
+            raise FileExistsError(path) from None
+        return False
+    return True

@@ -3,7 +3,7 @@ name: tightrope
 
 x-node: &node
   image: tightrope:cpu
-  build: {context: .., dockerfile: docker/Dockerfile, target: cpu}
+  pull_policy: never
   init: true
   restart: unless-stopped
   shm_size: 2gb
@@ -19,6 +19,7 @@ x-node: &node
 services:
   head:
     <<: *node
+    build: {context: .., dockerfile: docker/Dockerfile, target: cpu}
     command: [head, --block, --port=6379, --num-cpus=0, --dashboard-host=0.0.0.0]
     environment:
       <<: *environment

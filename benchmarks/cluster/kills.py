@@ -43,6 +43,7 @@ KINDS = (
     "Ctrl-C",
     "a killed worker",
     "a lost node",
+    "a node shut down",
     "a lost head",
 )
 
@@ -67,6 +68,10 @@ class Site:
             self.renew()
         elif kind == "a lost node":
             self.workers.pop(rng.randrange(2)).kill()
+            self.workers.append(self.ray.add_worker("--num-cpus=1"))
+        elif kind == "a node shut down":
+            (node := self.workers.pop(rng.randrange(2))).process.terminate()
+            node.process.wait()
             self.workers.append(self.ray.add_worker("--num-cpus=1"))
         elif kind == "a killed worker":
             rng.choice(until(lambda: self.ray.processes(WORKER), "a worker")).kill()

@@ -12,7 +12,7 @@ from studies import TIGHTROPE, only_tune, tightrope, write_study
 from tightrope.algorithms.stores import open_store
 from tightrope.tuning import Study, fetch
 
-NAME, FIRST, LAST = "faults", 2000, 300_000
+NAME, FIRST, LAST = "faults", 2000, 200_000
 DRIVER, WORKER = "-P -m tightrope.tuning.cluster.job", "ray::ResourceTrainable"
 
 

@@ -29,9 +29,7 @@ def fill(disk, leaving=0):
 
 
 def test_a_study_stops_with_the_cause_and_resumes_when_there_is_room(disk, folder):
-    study = write_study(
-        folder, checkpoints=[400, 2000, 20_000], seeds=only_tune(1), resources={"max_concurrent": 1}
-    )
+    study = write_study(folder, checkpoints=[400, 2000, 20_000], seeds=only_tune(1))
     out, command = disk / "out", ["run", study, "--out", disk / "out"]
     with subprocess.Popen(
         [TIGHTROPE, *command], env=BASE, stderr=subprocess.PIPE, text=True

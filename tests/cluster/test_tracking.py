@@ -21,9 +21,7 @@ def small(out, name, **settings):
 
 
 def test_a_study_trains_to_its_end_during_an_outage_and_mlflow_catches_up(mlflow_server, folder):
-    study = write_study(
-        folder, name="outage", mlflow=mlflow_server.uri, resources={"max_concurrent": 1}
-    )
+    study = write_study(folder, name="outage", mlflow=mlflow_server.uri)
     out, command = folder / "out", [TIGHTROPE, "run", study, "--out", folder / "out"]
     mlflow_server.kill()
     back_at = time.monotonic() + OUTAGE

@@ -29,6 +29,8 @@ def small_study(**changes):
         "seeds": only_tune(2),
         "trials": 3,
         "params": params,
+        # A second worker takes longer to start than these runs do.
+        "resources": {"max_concurrent": 1},
     } | changes
 
 

@@ -121,6 +121,8 @@ class Breaks(Saved):
             return super().signals(action)
         if self.how == "crash":
             os._exit(1)
+        if self.how == "lack":
+            raise FileNotFoundError("mesh.stl")
         if self.how == "raise":
             raise RuntimeError("the gearbox [/bold] fell off")
         return float("nan"), 0.0

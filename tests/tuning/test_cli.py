@@ -76,6 +76,7 @@ def test_a_killed_study_resumes_to_the_same_numbers(tmp_path, env):
         checkpoints=[2000, 20_000, 40_000],
         trials=2,
         search={"sampler": "random"},
+        resources={},
     )
     out = tmp_path / "out"
     if env == "SafeCartPole-v0":

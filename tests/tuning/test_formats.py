@@ -1,7 +1,8 @@
 """What each format stored must open, whole, in every later version.
 
 An archive holds the folders of small studies, each with its study file, its export, and the rows
-and actions that its version gave. Never rewrite one: add another for a new format.
+and actions that its version gave. From format 3 on, it holds their copies in storage too.
+Never rewrite one: add another for a new format.
 """
 
 import json
@@ -14,7 +15,7 @@ from filelock import FileLock
 
 from made_up import made_up
 from tightrope.algorithms import load_flow, load_policy
-from tightrope.tuning import Result, Study
+from tightrope.tuning import Result, Study, fetch
 from tightrope.tuning.record.folder import RUN_LOCK
 from tightrope.tuning.study_file.yaml_io import read_file
 
@@ -61,6 +62,18 @@ def test_a_stored_study_can_be_extended(archive, tmp_path, ray_running):
     assert all(row in after for row in before)
     assert result.best.phase == [name for name, own in study.file.seeds if own][-1]
     assert {row["trial"] for row in after if row["state"] == "complete"} >= {0, 1, 2}
+
+
+@pytest.mark.parametrize("name", ["ppo", "flowpg", "flow"])
+@pytest.mark.parametrize("archive", ARCHIVES[2:], ids=lambda path: path.stem)
+def test_a_copy_in_storage_is_fetched_whole(archive, name, tmp_path):
+    shutil.unpack_archive(archive, tmp_path)
+    stored = Result(tmp_path / name / "out")
+    fetched = fetch(Study.from_file(tmp_path / name / "study.yaml").place, tmp_path / "fetched")
+    assert (fetched.rows(), fetched.summary()) == (stored.rows(), stored.summary())
+    run = stored.best.trial, stored.summary()["policy"]["seed"]
+    ours, theirs = (own.record.folder.policy(*run).iterdir() for own in (fetched, stored))
+    assert {f.name: f.read_bytes() for f in ours} == {f.name: f.read_bytes() for f in theirs}
 
 
 def test_the_seeds_that_format_1_set_aside_are_trained_when_it_is_run_again(tmp_path):

@@ -12,10 +12,11 @@ from soundness import numbers, require_whole
 from tightrope.algorithms.stores import StoreError, open_store
 from tightrope.algorithms.stores.folder import FolderStore
 from tightrope.tuning import InputError, Result, Study, TightropeError, fetch
+from tightrope.tuning.credentials import without_secrets
 from tightrope.tuning.record.contents import Contents
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.storage import lease
-from tightrope.tuning.storage.copy import StoredCopy
+from tightrope.tuning.storage.copy import StoredCopy, policy_key
 from tightrope.tuning.storage.places import slug
 
 SETTINGS = {
@@ -90,7 +91,7 @@ def test_a_driver_may_die_at_any_write_to_storage(run, undisturbed, monkeypatch,
 
     def failing(store, key, content):
         # A resume writes one entry before it goes on.
-        dies = next(calls) % 6 == 0
+        dies = key.startswith("journal") and next(calls) % 6 == 0
         done = create(store, key, content) if written or not dies else False
         if dies:
             raise StoreError("the line is dead")
@@ -148,7 +149,8 @@ def test_a_fetch_that_was_cut_short_leaves_no_score_to_the_wrong_trial(
     ("changes", "message"),
     [
         ({"cost_limit": 9}, "kept/study holds a different study: cost_limit was 25.0"),
-        ({"search": {"seed": 1}}, "holds this study with search.seed 0"),
+        ({"search": SETTINGS["search"] | {"seed": 1}}, "search.seed was 0 and is now 1"),
+        ({"search": {"finalists": 1}}, 'search.sampler was "random"'),
     ],
 )
 def test_another_study_under_the_same_name_is_refused(run, tmp_path, changes, message):
@@ -215,3 +217,41 @@ def test_an_address_that_is_wrong_or_holds_a_password_is_refused_unshown(changes
     with pytest.raises(InputError, match=message) as raised:
         Study(GRID | changes)
     assert "hunter22" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "x://me:hunter22@host/db",
+        "x://me:hun/t?er@22@host/db",
+        "x://host/db?user=me&password=hunter22",
+    ],
+)
+def test_a_login_is_left_out_of_a_message(uri):
+    assert without_secrets(f"no answer from {uri} today") == "no answer from x://host/db today"
+
+
+def test_of_two_drivers_that_start_together_only_one_sets_the_manifest(run, place):
+    manifest = run("out", storage=None, stop_after=0).record.manifest
+    first, second, other = (StoredCopy(open_store(place)) for _ in range(3))
+    first.take_over(manifest, Contents())
+    with pytest.raises(TightropeError, match="taken over"):
+        second.take_over(manifest | {"trials": 99}, Contents())
+    with pytest.raises(InputError, match="in use"):
+        other.take_over(manifest | {"id": "another"}, Contents())
+    assert first.manifest() == manifest
+
+
+def test_a_policy_stays_with_its_score_and_a_missing_one_is_named(run, place, tmp_path):
+    result, store = run("out"), open_store(place)
+    (row, *_), kept = result.record.last_scores("tune", result.best.trial), store.keys("policies")
+    # What a driver that has been replaced would write for the same run.
+    store.put(policy_key(row._replace(stored_at=row.stored_at + 1)), b"stale")
+    policy = store.get(policy_key(row))
+    store.delete(policy_key(row))
+    with pytest.warns(UserWarning, match="is missing, so it cannot be exported"):
+        fetch(place, tmp_path / "fetched")
+    store.put(policy_key(row), policy)
+    assert fetch(place, tmp_path / "fetched").record.folder.policy(row.trial, row.seed).is_dir()
+    run("out")
+    assert store.keys("policies") == kept

@@ -29,7 +29,6 @@ SETTINGS = small_study(
     trials=9,
     seeds={"tune": 2, "confirm": 2, "test": 3},
     params={"num_envs": 7, "lr": {"low": 1e-3, "high": 3e-2, "log": True}},
-    resources={"max_concurrent": 1},
 )
 
 
@@ -258,6 +257,13 @@ def test_a_study_whose_first_trials_all_fail_stops_and_shows_why(tmp_path, how, 
         Study.from_file(path).run(tmp_path / "out")
     assert raised.value.exit_code == 1
     assert len(Result(tmp_path / "out").trials) <= 6
+
+
+def test_a_file_that_a_worker_lacks_stops_the_study_and_fails_no_trial(tmp_path):
+    path = write_study(tmp_path, env="my_envs.py:Breaks", env_config={"how": "lack"})
+    with pytest.raises(TightropeError, match=r"^on node .*FileNotFoundError: mesh\.stl"):
+        Study.from_file(path).run(tmp_path / "out")
+    assert {trial.state for trial in Result(tmp_path / "out").trials} == {"running"}
 
 
 def test_a_users_algorithm_runs_with_its_own_parameter_and_remote_runner(tmp_path):

@@ -47,18 +47,23 @@ class Contents:
             dict(self.choices.items() - other.choices.items()),
         )
 
-    def to_bytes(self) -> bytes:
-        trials = [[*key, trial] for key, trial in self.trials.items()]
-        data = [trials, list(self.scores.values()), list(self.choices.items())]
+    def to_bytes(self, writer: str) -> bytes:
+        """`writer` tells two drivers' equal changes apart."""
+        data = {
+            "writer": writer,
+            "trials": [[*key, trial] for key, trial in self.trials.items()],
+            "scores": list(self.scores.values()),
+            "choices": list(self.choices.items()),
+        }
         return gzip.compress(json.dumps(data).encode(), compresslevel=1)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> Self:
-        trials, scores, choices = json.loads(gzip.decompress(packed))
+        data = json.loads(gzip.decompress(packed))
         return cls(
-            {(phase, number): trial for phase, number, trial in trials},
-            {tuple(row[:4]): ScoreRow(*row) for row in scores},
-            dict(choices),
+            {(phase, number): trial for phase, number, trial in data["trials"]},
+            {tuple(row[:4]): ScoreRow(*row) for row in data["scores"]},
+            dict(data["choices"]),
         )
 
 

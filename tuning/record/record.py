@@ -95,6 +95,13 @@ class Record:
             trials[self.phase, number] |= {"started": started, "ended": ended}
         return Contents(trials, {row[:4]: ScoreRow(*row) for row in rows}, dict(standings.choices))
 
+    def last_scores(self, phase: str, trial: int) -> list[ScoreRow]:
+        """Those of a config's runs that have reached the last checkpoint."""
+        query = "SELECT * FROM scores WHERE (phase, trial, step) = (?, ?, ?)"
+        return [
+            ScoreRow(*row) for row in self._execute(query, phase, trial, self.rules.checkpoints[-1])
+        ]
+
     def devices(self) -> list[str]:
         """What the scores were trained on, where that was recorded."""
         query = "SELECT DISTINCT json_extract(details, '$.origin.device') FROM scores"
@@ -146,12 +153,12 @@ class Record:
         metrics, behind = json.dumps(score.metrics), json.dumps(details._asdict())
         row = ScoreRow(*job, step, metrics, score.steps_trained, time.time(), behind)
         if policy:
-            self.add_policy(job, policy)
+            self.add_policy(row, policy)
         self._before_writing(Contents(scores={row[:4]: row}))
         self._put_scores([row])
 
-    def add_policy(self, job: Job, policy: bytes) -> None:
-        unpack(policy, self.folder.policy(job.trial, job.seed))
+    def add_policy(self, row: ScoreRow, policy: bytes) -> None:
+        unpack(policy, self.folder.policy(row.trial, row.seed))
 
     def add_choice(self, choice: Choice) -> None:
         self._before_writing(Contents(choices=dict([choice])))

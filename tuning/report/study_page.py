@@ -84,7 +84,10 @@ def _finalists(result: Result) -> Section:
     listed, rules = finalists(result.record, result.standings), result.record.rules
     about = "The search's best configs, trained again on the confirm seeds."
     if rules.bounds:
-        about += " Confidence goes before return: a whole interval within the cost limit, and then within any bound on regret."
+        about += (
+            " Confidence goes before return: a whole interval within the cost limit, and then "
+            "within any bound on regret."
+        )
     several = listed and result.record.space.searched
     return Section(
         "Finalists", [about, finalists_table(listed, rules.objective)] if several else []

@@ -1,5 +1,6 @@
 """Hands a coordinator's jobs to the workers that are up, and stores what they report."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,6 +31,8 @@ from tightrope.tuning.watcher import Watcher
 IDLE_LIMIT = 60.0
 #: The watcher hears of the progress this often (seconds).
 PROGRESS_EVERY = 0.25
+#: A wait for any worker at all is worth a warning after this long (seconds).
+LONG_WAIT = 600
 
 
 @dataclass
@@ -65,7 +68,7 @@ class Dispatcher:
         #: Whether the coordinator is known to have no job, until something changes.
         self._exhausted = False
         self._stopping = False
-        self._told_at = 0.0
+        self._told_at, self._worked_at = 0.0, time.monotonic()
         #: What stopped the study. Tune would wrap it, or take it for a trial's own error.
         self.error: Exception | None = None
 
@@ -121,7 +124,18 @@ class Dispatcher:
         if now or time.monotonic() > self._told_at + PROGRESS_EVERY:
             with self._keeping_errors():
                 self._watcher.progressed(self._meter.read())
+                self._mind_the_wait()
             self._told_at = time.monotonic()
+
+    def _mind_the_wait(self) -> None:
+        if self._coordinator.active:
+            self._worked_at = time.monotonic()
+        elif time.monotonic() > self._worked_at + LONG_WAIT:
+            self._worked_at = math.inf
+            self._watcher.warn(
+                f"no worker has come up for {LONG_WAIT // 60} minutes. `ray status` on the head "
+                "shows what holds the resources, or why no node starts"
+            )
 
     def _answer(self, post: Post, message: Message) -> Order | None:
         if isinstance(message, TightropeError):

@@ -29,6 +29,8 @@ TUNE_SETTINGS = {
     "TUNE_RESULT_BUFFER_LENGTH": "1",
     # Otherwise workers start one by one, and an autoscaler sees the demand for only one.
     "TUNE_MAX_PENDING_TRIALS_PG": "1000000",
+    # Otherwise Tune restarts a drained node's worker itself, under a name that has been given up.
+    "RAY_TRAIN_COUNT_PREEMPTION_AS_FAILURE": "1",
     "RAY_AIR_NEW_OUTPUT": "0",
 }
 

@@ -1,5 +1,7 @@
 """The Tune actor. It takes one run after another, since a new one costs seconds of imports."""
 
+import os
+import re
 import time
 import traceback
 from contextlib import suppress
@@ -14,12 +16,15 @@ from tightrope.envs.errors import EndlessEpisodeError
 from tightrope.tuning.cluster.installation import installation
 from tightrope.tuning.credentials import without_secrets
 from tightrope.tuning.errors import TightropeError, causes, one_line
+from tightrope.tuning.record.folder import FULL
 from tightrope.tuning.record.manifest import MANIFEST
 from tightrope.tuning.running.messages import Assignment, Broken, Idle, Machine, Message, Order
 from tightrope.tuning.running.run import Run, require_same_code
 
 #: An idle worker asks for a run again after a pause that doubles from the first to the second.
 PAUSES = (0.01, 0.25)
+#: One node that lacks something would otherwise fail trial after trial, for good.
+OF_THE_MACHINE = (ImportError, FileNotFoundError, PermissionError)
 
 
 class Sealed:
@@ -52,7 +57,7 @@ class Worker(tune.Trainable):
         except TightropeError as error:
             message = error
         except StoreError as error:
-            message = self._blamed(error)
+            message = self._blamed(str(error))
         return {"sealed": Sealed(message)}
 
     def cleanup(self) -> None:
@@ -100,16 +105,23 @@ class Worker(tune.Trainable):
             if isinstance(cause, StoreError):
                 raise cause
         require_same_code(self._assignment)
+        for cause in causes(error):
+            if isinstance(cause, OF_THE_MACHINE) or getattr(cause, "errno", None) in FULL:
+                raise self._blamed(one_line(cause))
+            if self._machine.device != "cpu" and re.search("CUDA|CUBLAS", str(cause)):
+                # A neighbour may have filled the GPU, and after most errors it is lost to this
+                # process. So the run counts as a death, and is tried again in a new one.
+                os._exit(1)
         if isinstance(error, EndlessEpisodeError):
             # To fail the trial would throw out just the configs that learned to survive.
             raise TightropeError(f"env: {error}") from error
         reason = one_line(getattr(error, "cause", None) or error)
         return Broken(without_secrets(reason), without_secrets(traceback.format_exc()))
 
-    def _blamed(self, error: StoreError) -> TightropeError:
+    def _blamed(self, cause: str) -> TightropeError:
         return TightropeError(
-            f"on node {self._machine.node}: {error}. All results so far are kept, and the same "
-            "command resumes"
+            f"on node {self._machine.node}: {without_secrets(cause)}. All results so far are kept, "
+            "and the same command resumes"
         )
 
 

@@ -37,7 +37,7 @@ def next_finalists(
 
 
 def choose(finalists: Iterable[Trial], rules: Rules) -> Trial | None:
-    """The best feasible finalist, if possible with confidence: in the limit first, then in regret."""
+    """The best feasible finalist. Confidence goes first: in the cost, and then in the regret."""
     on_cost = replace(rules, max_cost_regret=None)
     return max(
         rules.feasible_leaders(finalists),

@@ -36,13 +36,10 @@ def copy_for(plan: Plan, folder: StudyFolder) -> StoredCopy | None:
         raise InputError(f"storage: {error}") from None
     if stored:
         require_same(stored, plan.identity(), place, "this one another name")
-        was, now = stored["study"]["search"]["seed"], plan.file.search.seed
-        if was != now and not folder.stored():
-            # To resume would pass one search off as two.
-            raise InputError(
-                f"{place} holds this study with search.seed {was}. Restore it to resume, or give "
-                f"the search with seed {now} another name"
-            )
+        if not folder.stored():
+            # To resume under other settings would pass one search off as two.
+            search = {"search": plan.file.search.model_dump()}
+            require_same(stored["study"], search, place, "this one another name")
     return copy
 
 

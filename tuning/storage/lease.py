@@ -18,20 +18,28 @@ RENEW_EVERY, SILENCE = 2.0, 10.0
 @contextmanager
 def leased(store: Store, holder: str) -> Iterator[None]:
     """`holder` names a study folder that the caller has locked, so its own old lease is void."""
-    _wait_until_free(store, holder)
     over = threading.Event()
 
-    def renew() -> None:
-        store.put(LEASE, json.dumps({"holder": holder, "renewed": time.time()}).encode())
+    def fresh() -> bytes:
+        return json.dumps({"holder": holder, "renewed": time.time()}).encode()
 
     def keep_renewing() -> None:
-        while not over.wait(RENEW_EVERY):
+        while True:
+            ending = over.wait(RENEW_EVERY)
             with suppress(StoreError):
-                renew()
-        with suppress(StoreError):
-            store.delete(LEASE)
+                # After a long silence, another driver may have taken over.
+                if _holder_of(store.get(LEASE)) not in (holder, None):
+                    return
+                if ending:
+                    store.delete(LEASE)
+                else:
+                    store.put(LEASE, fresh())
+            if ending:
+                return
 
-    renew()
+    if not store.create(LEASE, fresh()):
+        _wait_until_free(store, holder)
+        store.put(LEASE, fresh())
     renewing = threading.Thread(target=keep_renewing, daemon=True)
     renewing.start()
     try:
@@ -43,13 +51,15 @@ def leased(store: Store, holder: str) -> Iterator[None]:
 
 def _wait_until_free(store: Store, holder: str) -> None:
     seen = now = store.get(LEASE)
-    if seen is None or json.loads(seen)["holder"] == holder:
+    if _holder_of(seen) in (holder, None):
         return
     deadline = time.monotonic() + SILENCE
     while now == seen and time.monotonic() < deadline:
         time.sleep(RENEW_EVERY / 4)
         now = store.get(LEASE)
     if now and now != seen:
-        raise InputError(
-            f"{store.location} is in use by another run, in {json.loads(now)['holder']}"
-        )
+        raise InputError(f"{store.location} is in use by another run, in {_holder_of(now)}")
+
+
+def _holder_of(lease: bytes | None) -> str | None:
+    return json.loads(lease)["holder"] if lease else None

@@ -1,17 +1,18 @@
 """Brings a study folder and its copy in storage level, and keeps them so."""
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from tightrope.algorithms.stores import open_store
 from tightrope.tuning.archives import pack_folder
 from tightrope.tuning.errors import InputError
-from tightrope.tuning.record.contents import Contents
+from tightrope.tuning.record.contents import Contents, ScoreRow
 from tightrope.tuning.record.folder import FLOWS, SAVED_RUNS, StudyFolder
 from tightrope.tuning.record.manifest import Manifest
 from tightrope.tuning.record.record import Record
-from tightrope.tuning.search.trials import Job, State, Trial
-from tightrope.tuning.storage.copy import StoredCopy, policy_key
+from tightrope.tuning.search.trials import State, Trial
+from tightrope.tuning.storage.copy import POLICIES, StoredCopy, policy_key
 
 #: No policy of such a trial can be exported, and none of a test seed.
 DROPPED = (State.PRUNED, State.FAILED)
@@ -24,16 +25,16 @@ class CopiedRecord(Record):
         super().__init__(path)
         self._copy = copy
 
-    def add_policy(self, job: Job, policy: bytes) -> None:
-        if job.phase != "test":
-            self._copy.store.put(policy_key(job), policy)
-        super().add_policy(job, policy)
+    def add_policy(self, row: ScoreRow, policy: bytes) -> None:
+        if row.phase != "test":
+            self._copy.store.put(policy_key(row), policy)
+        super().add_policy(row, policy)
 
     def end_trial(self, phase: str, trial: Trial) -> None:
         super().end_trial(phase, trial)
         if trial.state in DROPPED and phase != "test":
-            for seed in trial.scores.get(self.rules.checkpoints[-1], ()):
-                self._copy.store.delete(policy_key(Job(phase, trial.number, seed)))
+            for row in self.last_scores(phase, trial.number):
+                self._copy.store.delete(policy_key(row))
 
     def _before_writing(self, change: Contents) -> None:
         self._copy.append(change)
@@ -60,35 +61,54 @@ def pull(copy: StoredCopy, folder: StudyFolder) -> Contents:
         record.create_tables()
         # That may have dropped scores that an interrupted pull left.
         new = theirs.beyond(record.contents()) if new and own else new
-        jobs = list(_with_policies(record, new, theirs))
-        for job, policy in zip(jobs, copy.files(map(policy_key, jobs)), strict=True):
-            # A running study drops a policy when it prunes its trial.
-            if policy:
-                record.add_policy(job, policy)
+        _pull_policies(copy, record, theirs, new)
         record.take_in(new)
     return ahead
 
 
 def push(copy: StoredCopy, record: Record, ahead: Contents) -> None:
-    """Send the manifest, and what the folder gained while it ran without this copy."""
-    copy.write_manifest(record.manifest)
+    """Become the copy's writer, and send what the folder gained while it ran without it."""
+    store, wanted = (
+        copy.store,
+        {policy_key(row): row for row in _exportable(record, record.contents())},
+    )
+    held = set(store.keys(POLICIES))
+    for key in wanted.keys() - held:
+        if (policy := record.folder.policy(wanted[key].trial, wanted[key].seed)).is_dir():
+            store.put(key, pack_folder(policy))
+    copy.take_over(record.manifest, ahead)
+    # A driver that died may have left a policy with no score, or of a trial that it pruned.
+    for key in held - wanted.keys():
+        store.delete(key)
     if ahead:
-        for job in _with_policies(record, ahead, record.contents()):
-            if (policy := record.folder.policy(job.trial, job.seed)).is_dir():
-                copy.store.put(policy_key(job), pack_folder(policy))
         own = open_store(str(record.folder.path))
         for key in (*own.keys(FLOWS), *own.keys(SAVED_RUNS)):
-            copy.store.put(key, own.get(key) or b"")
-    # Even an empty entry shuts out any earlier driver that is still alive.
-    copy.append(ahead)
+            store.put(key, own.get(key) or b"")
 
 
-def _with_policies(record: Record, part: Contents, whole: Contents) -> Iterator[Job]:
-    """The runs that end in `part`, and whose policy may be exported."""
-    for phase, trial, seed, step in part.scores:
-        wanted = phase != "test" and whole.trials[phase, trial]["state"] not in DROPPED
-        if wanted and step == record.rules.checkpoints[-1]:
-            yield Job(phase, trial, seed)
+def _pull_policies(copy: StoredCopy, record: Record, theirs: Contents, new: Contents) -> None:
+    rows = [
+        row
+        for row in _exportable(record, theirs)
+        if row[:4] in new.scores or not record.folder.policy(row.trial, row.seed).is_dir()
+    ]
+    for row, policy in zip(rows, copy.files(map(policy_key, rows)), strict=True):
+        if policy:
+            record.add_policy(row, policy)
+        # A trial that was running may have been pruned since.
+        elif theirs.trials[row.phase, row.trial]["state"] == State.COMPLETE:
+            missing = f"{copy.store.location}/{policy_key(row)}"
+            warnings.warn(f"{missing} is missing, so it cannot be exported", stacklevel=1)
+
+
+def _exportable(record: Record, contents: Contents) -> Iterator[ScoreRow]:
+    """The last score of each run whose policy may be exported."""
+    for row in contents.scores.values():
+        wanted = (
+            row.phase != "test" and contents.trials[row.phase, row.trial]["state"] not in DROPPED
+        )
+        if wanted and row.step == record.rules.checkpoints[-1]:
+            yield row
 
 
 def _seen_from(folder: StudyFolder, manifest: Manifest) -> Manifest:
