@@ -12,7 +12,7 @@ from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants, worker
+from ray._private import ray_constants, utils, worker
 from ray._raylet import AuthenticationTokenLoader
 
 SETTINGS = {
@@ -25,6 +25,10 @@ PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     # Ray's default gives workers so low a priority that any other busy process starves them.
     "RAY_worker_niceness": "0",
+    # Workers that are started ahead have the wrong HOME, and would never be used.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_enable_metrics_collection": "0",
 }
 
 
@@ -43,7 +47,9 @@ def local_ray() -> Iterator[None]:
         stack.enter_context(_switched_off(ray_constants, "ENABLE_RAY_CLUSTER"))
         stack.enter_context(quiet_ray())
         for_workers = {"HOME": str(Path.home())}
-        with environment({"HOME": str(private)}):
+        # With the dashboard's packages at hand, Ray would start all its agents even so.
+        bare = patch.object(utils, "get_dashboard_dependency_error", ImportError)
+        with environment({"HOME": str(private)}), bare:
             ray.init(
                 address="local",
                 include_dashboard=False,

@@ -99,8 +99,7 @@ def test_a_study_outlives_its_driver_its_workers_and_its_head(
     doomed.kill()
     take_stock()
     assert "no Ray cluster answers" in command("logs", NAME, code=1).stderr
-    more = ["--set", "trials=4", "--set", "resources.max_concurrent=2"]
-    tightrope("submit", file, *more, "--follow", env=cluster.user())
+    tightrope("submit", file, "--set", "trials=4", "--follow", env=cluster.user())
 
     result = fetch(place, folder / "seen")
     require_whole(result, 4, stored)

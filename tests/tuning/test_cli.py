@@ -59,7 +59,7 @@ def stop_part_way(study, out, number, after_rows):
     command = [TIGHTROPE, "run", study, "--out", out]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         while process.poll() is None:
-            time.sleep(0.05)
+            time.sleep(0.1)
             if (out / "scores.db").exists() and len(Result(out).rows()) >= after_rows:
                 break
         process.send_signal(number)
@@ -91,7 +91,8 @@ def test_a_killed_study_resumes_to_the_same_numbers(tmp_path, env):
     assert [row["state"] for row in rows] == ["complete"] * 12
     assert scores(stored, trial=0).items() <= scores(rows, trial=0).items()
     kp = f"params.kp={rows[0]['params']['kp']}"
-    tightrope("train", study, "--set", kp, "--seed", 0, "--seed", 1, "--out", tmp_path / "whole")
+    alone = ["--set", kp, "--set", "resources.max_concurrent=1"]
+    tightrope("train", study, *alone, "--seed", 0, "--seed", 1, "--out", tmp_path / "whole")
     assert scores(rows_of(tmp_path / "whole")) == scores(rows, trial=0)
 
 

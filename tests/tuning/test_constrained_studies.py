@@ -23,6 +23,7 @@ from tightrope.tuning.tracking.processes import mirrored
 REACHER = {"name": "reacher", "env": "ConstrainedReacher-v0", "seeds": only_tune(2)}
 FLOWPG = REACHER | {"algorithm": "flowpg_ddpg", "checkpoints": [250, 500], "eval_episodes": 4}
 GRID = {"search": {"sampler": "grid"}}
+ONE_WORKER = {"resources": {"max_concurrent": 1}}
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +82,7 @@ def test_mlflow_has_the_scores_and_the_picture_even_after_a_move(result, tmp_pat
 def test_a_flow_is_tuned_alone_and_then_used_in_a_full_study(tmp_path, ray_running):
     params = {"flow_type": "learned", "flow_samples": 1000, "flow_lr": {"choices": [1e-5, 1e-2]}}
     settings = REACHER | GRID | {"algorithm": "flow", "checkpoints": [70, 200], "params": params}
-    alone = Study(settings).run(tmp_path / "alone")
+    alone = Study(settings | ONE_WORKER).run(tmp_path / "alone")
     assert {(row["step"], row["steps_trained"], row["return"]) for row in alone.rows()} == {
         (70, 70, None),
         (200, 200, None),
@@ -91,7 +92,7 @@ def test_a_flow_is_tuned_alone_and_then_used_in_a_full_study(tmp_path, ray_runni
     fresh = Exam.of(flow.constraint, summary["policy"]["seed"], held_out=True).scores(flow)
     assert {name: summary["policy"][name]["mean"] for name in SCORES} == pytest.approx(fresh)
 
-    full = Study(FLOWPG | {"flow": "best", "params": SMALL_DDPG}, folder=tmp_path)
+    full = Study(FLOWPG | ONE_WORKER | {"flow": "best", "params": SMALL_DDPG}, folder=tmp_path)
     full.run(tmp_path / "full").export(tmp_path / "policy")
     used = load_policy(tmp_path / "policy").flow
     np.testing.assert_array_equal(used.couplings.weights, flow.couplings.weights)
