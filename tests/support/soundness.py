@@ -14,7 +14,11 @@ def mlflow_runs(uri, name):
     """The runs of the experiment, or none if there is no such experiment yet."""
     client = MlflowClient(uri)
     experiment = client.get_experiment_by_name(name)
-    return list(client.search_runs([experiment.experiment_id])) if experiment else []
+    return (
+        list(client.search_runs([experiment.experiment_id], max_results=50_000))
+        if experiment
+        else []
+    )
 
 
 def require_mirrored(result, uri, name):
