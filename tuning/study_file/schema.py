@@ -36,25 +36,28 @@ def _storable(value: Any) -> Any:
     raise ValueError(f"takes numbers, text, lists and mappings with text keys, not {value!r}")
 
 
+def _require_no_login(uri: str, instead: str) -> None:
+    if "@" in uri or "?" in uri:
+        raise ValueError(f"takes no login or options, since the study file is stored. {instead}")
+
+
 def _storage_address(text: str) -> str:
     if "://" not in text:
         return text
-    if "@" in text or "?" in text:
-        raise ValueError(
-            "takes no login or options, since the study file is stored. Give them to each machine "
-            "as AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL"
-        )
+    _require_no_login(
+        text,
+        "Give them to each machine as AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and "
+        "AWS_ENDPOINT_URL",
+    )
     if not re.fullmatch(r"s3://[\w.-]+(/.*)?", text):
         raise ValueError(f"takes s3://bucket/prefix or a path, not {text}")
     return text.rstrip("/")
 
 
 def _server_address(text: str) -> str:
-    if "@" in text or "?" in text:
-        raise ValueError(
-            "takes no login or options, since the study file is stored. Set MLFLOW_TRACKING_TOKEN, "
-            "or MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD"
-        )
+    _require_no_login(
+        text, "Set MLFLOW_TRACKING_TOKEN, or MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD"
+    )
     if not re.fullmatch(r"https?://[^/\s]+\S*", text):
         raise ValueError(f"takes a server's address, such as http://127.0.0.1:5000, not {text}")
     return text
