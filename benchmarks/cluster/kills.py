@@ -145,6 +145,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     require_isolation()
+    # A shell's background job ignores Ctrl-C, and so would every process that it starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     rng = random.Random(options.seed)
     kinds = rng.sample([KINDS[i % len(KINDS)] for i in range(options.kills)], options.kills)
     with ExitStack() as stack:

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import signal
 import sys
 import tempfile
 from importlib.metadata import version
@@ -80,4 +81,6 @@ def _plan(study: Study) -> Plan:
 
 
 if __name__ == "__main__":
+    # Ray starts a job with this signal blocked.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
     run_command(lambda: send(*sys.argv[1:]) if sys.argv[1:] else run())

@@ -19,14 +19,14 @@ class NodeGroup(NamedTuple):
 
 def is_cluster() -> bool:
     """Whether Ray is running, and a worker might be on another machine."""
-    return ray.is_initialized() and (len(_up()) > 1 or bool(_autoscaling_config()))
+    return ray.is_initialized() and (len(nodes_up()) > 1 or bool(_autoscaling_config()))
 
 
 def node_groups() -> list[NodeGroup]:
     """The running Ray's nodes, or else this machine as Ray would count it."""
     if not ray.is_initialized():
         return [NodeGroup(_this_machine(), 1)]
-    up = [NodeGroup(resources, 1) for resources in _up()]
+    up = [NodeGroup(resources, 1) for resources in nodes_up().values()]
     if not (config := _autoscaling_config()):
         return up
     # The workers that are up are among those that it can start.
@@ -43,8 +43,9 @@ def worker_types(config: dict[str, Any]) -> list[NodeGroup]:
     return groups
 
 
-def _up() -> list[dict[str, float]]:
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+def nodes_up() -> dict[str, dict[str, float]]:
+    """The resources of each, by its id."""
+    return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
 
 
 def _autoscaling_config() -> dict[str, Any] | None:

@@ -3,9 +3,7 @@
 import math
 import time
 
-import ray
-
-from tightrope.tuning.cluster.nodes import NodeGroup, node_groups
+from tightrope.tuning.cluster.nodes import NodeGroup, node_groups, nodes_up
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.study_file.plan import Plan
 
@@ -44,7 +42,7 @@ class Capacity:
         return self._cap or max(1, self._fitting)
 
     def live_nodes(self) -> set[str]:
-        return {node["NodeID"] for node in ray.nodes() if node["Alive"]}
+        return set(nodes_up())
 
     def _fit(self, groups: list[NodeGroup]) -> int:
         return sum(group.size * self._on_one_node(group.resources) for group in groups)

@@ -14,8 +14,10 @@ from tightrope.tuning.record.record import Record
 from tightrope.tuning.search.trials import State, Trial
 from tightrope.tuning.storage.copy import POLICIES, StoredCopy, policy_key
 
-#: No policy of such a trial can be exported, and none of a test seed.
-DROPPED = (State.PRUNED, State.FAILED)
+
+def _keeps_policies(phase: str, state: str = State.RUNNING) -> bool:
+    """Whether an export might choose one of such a trial's policies."""
+    return phase != "test" and state not in (State.PRUNED, State.FAILED)
 
 
 class CopiedRecord(Record):
@@ -26,13 +28,13 @@ class CopiedRecord(Record):
         self._copy = copy
 
     def add_policy(self, row: ScoreRow, policy: bytes) -> None:
-        if row.phase != "test":
+        if _keeps_policies(row.phase):
             self._copy.store.put(policy_key(row), policy)
         super().add_policy(row, policy)
 
     def end_trial(self, phase: str, trial: Trial) -> None:
         super().end_trial(phase, trial)
-        if trial.state in DROPPED and phase != "test":
+        if _keeps_policies(phase) and not _keeps_policies(phase, trial.state):
             for row in self.last_scores(phase, trial.number):
                 self._copy.store.delete(policy_key(row))
 
@@ -68,10 +70,8 @@ def pull(copy: StoredCopy, folder: StudyFolder) -> Contents:
 
 def push(copy: StoredCopy, record: Record, ahead: Contents) -> None:
     """Become the copy's writer, and send what the folder gained while it ran without it."""
-    store, wanted = (
-        copy.store,
-        {policy_key(row): row for row in _exportable(record, record.contents())},
-    )
+    store = copy.store
+    wanted = {policy_key(row): row for row in _exportable(record, record.contents())}
     held = set(store.keys(POLICIES))
     for key in wanted.keys() - held:
         if (policy := record.folder.policy(wanted[key].trial, wanted[key].seed)).is_dir():
@@ -104,10 +104,8 @@ def _pull_policies(copy: StoredCopy, record: Record, theirs: Contents, new: Cont
 def _exportable(record: Record, contents: Contents) -> Iterator[ScoreRow]:
     """The last score of each run whose policy may be exported."""
     for row in contents.scores.values():
-        wanted = (
-            row.phase != "test" and contents.trials[row.phase, row.trial]["state"] not in DROPPED
-        )
-        if wanted and row.step == record.rules.checkpoints[-1]:
+        state = contents.trials[row.phase, row.trial]["state"]
+        if _keeps_policies(row.phase, state) and row.step == record.rules.checkpoints[-1]:
             yield row
 
 
