@@ -14,3 +14,5 @@ case $build in
     *) echo "give cpu or cuda, not $build" >&2 && exit 2 ;;
 esac
 uv pip install --constraint constraints.txt --compile-bytecode --reinstall-package tightrope ".[server]"
+# Its own pins cannot be met beside RLlib's.
+uv pip install --constraint constraints.txt --no-deps safety-gymnasium

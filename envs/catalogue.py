@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.batching.task import Task
+from tightrope.envs.errors import EnvError
 from tightrope.envs.tasks.bikes import BikeSharing, allocation_in
 from tightrope.envs.tasks.cartpole import SafeCartPole
 from tightrope.envs.tasks.robots import ROBOTS, Robot
@@ -24,6 +25,8 @@ class BuiltIn:
     constraint: Callable[[Any], dict[str, Any]] | None = None
     #: Policies that need no training, which a study's scores are shown beside.
     baselines: Mapping[str, Callable[[NDArray[Any]], NDArray[Any]]] = field(default_factory=dict)
+    #: The pattern of ids that stands for it in a list, if it is one of many.
+    listed_as: str | None = None
 
 
 def _velocity(robot: Robot, size: int) -> Task:
@@ -47,6 +50,27 @@ def _walker(name: str, rule: str, joints: range, **constraint: Any) -> BuiltIn:
     )
 
 
+def _navigation(robot: str, task: str, size: int, *, fast: bool = True) -> Task:
+    from tightrope.envs.navigation.batched import BatchedNavigation
+    from tightrope.envs.navigation.rewards import FAMILIES
+    from tightrope.envs.navigation.stock import StockNavigation
+
+    if not isinstance(fast, bool):
+        raise EnvError(f"env_config.fast must be true or false, not {fast!r}")
+    covered = robot in ("Point", "Car") and task[:-1] in FAMILIES
+    return (BatchedNavigation if fast and covered else StockNavigation)(robot, task, size)
+
+
+NAVIGATORS = ("Point", "Car", "Racecar", "Doggo", "Ant")
+#: The levels of each family of Safety-Gymnasium's navigation tasks, and what it is about.
+NAVIGATION = {
+    "Goal": (3, "Reach one goal after another, clear of hazards and vases."),
+    "Button": (3, "Press the lit button, clear of the others, hazards and moving gremlins."),
+    "Push": (3, "Push a box to one goal after another, clear of hazards and pillars."),
+    "Circle": (3, "Run along a circle, within walls that are narrower than it."),
+    "Run": (1, "Run down a corridor, within its walls."),
+}
+
 _POWER: dict[str, Any] = {"type": "positive_power", "limit": 10, "states": {"low": -10, "high": 10}}
 
 TASKS = {
@@ -58,6 +82,16 @@ TASKS = {
             f"Run forward; cost 1 a step above {robot.speed_limit} m/s.", partial(_velocity, robot)
         )
         for name, robot in ROBOTS.items()
+    },
+    **{
+        f"Safety{robot}{family}{level}-v0": BuiltIn(
+            about,
+            partial(_navigation, robot, f"{family}{level}"),
+            listed_as=f"Safety{{Robot}}{family}{'{0,1,2}' if levels > 1 else 0}-v0",
+        )
+        for family, (levels, about) in NAVIGATION.items()
+        for robot in NAVIGATORS
+        for level in range(levels)
     },
     "ConstrainedReacher-v0": BuiltIn(
         "Reach a target with a₁² + a₂² ≤ 0.05.",

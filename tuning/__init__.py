@@ -10,6 +10,7 @@ from tightrope.tuning.errors import InputError, NothingFeasibleError, TightropeE
 
 if TYPE_CHECKING:
     from tightrope.tuning.cluster.jobs import Cluster
+    from tightrope.tuning.playing.episode import play
     from tightrope.tuning.results.comparison import compare
     from tightrope.tuning.results.result import Result
     from tightrope.tuning.storage.fetching import fetch
@@ -24,6 +25,7 @@ __all__ = [
     "TightropeError",
     "compare",
     "fetch",
+    "play",
 ]
 
 _HOMES = {
@@ -32,6 +34,7 @@ _HOMES = {
     "compare": "results.comparison",
     "Cluster": "cluster.jobs",
     "fetch": "storage.fetching",
+    "play": "playing.episode",
 }
 
 

@@ -15,8 +15,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import metadata
-from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
@@ -24,10 +22,10 @@ import omnisafe
 import rich
 import safety_gymnasium
 import torch
-import yaml
 from omnisafe.algorithms.on_policy.base import policy_gradient
 from omnisafe.common.logger import Logger
 from omnisafe.envs.wrapper import ActionScale
+from stock_navigation import blank_sky
 
 PACKAGES = ("omnisafe", "safety-gymnasium", "gymnasium", "mujoco", "torch", "numpy")
 
@@ -122,21 +120,11 @@ def fast_environments() -> Iterator[None]:
     """Remove overheads of Safety-Gymnasium that have no effect on trajectories.
 
     Environments step in this process, which costs less CPU than one subprocess each and leaves no
-    child's time to count. Navigation tasks rebuild their scene at every reset; they get a blank
-    sky in place of six large images, and parse the list of assets once.
+    child's time to count.
     """
-    path = Path(safety_gymnasium.__file__).parent / "configs" / "assets.yaml"
-    assets = yaml.safe_load(path.read_text(encoding="utf-8"))
-    assets["textures"]["skybox"] = {
-        "@type": "skybox",
-        "@builtin": "flat",
-        "@width": 1,
-        "@height": 1,
-    }
-    parsed = SimpleNamespace(load=lambda *_, **__: assets, FullLoader=None)
     in_process = functools.partial(safety_gymnasium.vector.make, asynchronous=False)
     with (
-        mock.patch("safety_gymnasium.world.yaml", parsed),
+        blank_sky(),
         mock.patch("safety_gymnasium.vector.make", in_process),
     ):
         yield

@@ -1,7 +1,7 @@
 """Any task with an action constraint in front of it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from tightrope.envs.batching.task import Outcome, Task
 from tightrope.envs.constraints.base import Constraint
 from tightrope.envs.constraints.building import attach
+
+if TYPE_CHECKING:
+    from tightrope.envs.pictures.canvas import Canvas
 
 
 class ConstrainedTask(Task):
@@ -24,7 +27,7 @@ class ConstrainedTask(Task):
         self.inner = inner
         self.constraint = attach(settings, inner.action_space, inner.observation_space)
         self.size, self.can_save = inner.size, inner.can_save
-        self.max_episode_steps = inner.max_episode_steps
+        self.max_episode_steps, self.step_seconds = inner.max_episode_steps, inner.step_seconds
         self.observation_space = inner.observation_space
         self.action_space = inner.action_space
         if not np.issubdtype(self.constraint.description["dtype"], np.floating):
@@ -60,6 +63,9 @@ class ConstrainedTask(Task):
 
     def set_state(self, state: Any) -> None:
         self.inner.set_state(state)
+
+    def draw(self, canvas: "Canvas") -> bool:
+        return self.inner.draw(canvas)
 
     def close(self) -> None:
         self.inner.close()

@@ -16,7 +16,11 @@ class SingleEnv(gym.Env[Any, Any]):
         self.observation_space = task.observation_space
         self.action_space = task.action_space
         self._steps = 0
-        vars(self).update(task.exposed)
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "task" and name in (exposed := self.task.exposed):
+            return exposed[name]
+        raise AttributeError(f"the environment has no attribute {name!r}")
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

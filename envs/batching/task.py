@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.constraints.base import Constraint
+
+if TYPE_CHECKING:
+    from tightrope.envs.pictures.canvas import Canvas
 
 
 class Outcome(NamedTuple):
@@ -33,6 +36,8 @@ class Task(ABC):
     #: Whether `get_state` captures everything that decides the future.
     can_save = True
     constraint: Constraint | None = None
+    #: How long a step lasts in a video.
+    step_seconds = 0.04
 
     @property
     def reports_cost(self) -> bool:
@@ -68,6 +73,10 @@ class Task(ABC):
     @abstractmethod
     def set_state(self, state: Any) -> None:
         """Continue exactly from a snapshot."""
+
+    def draw(self, canvas: "Canvas") -> bool:
+        """Draw the first copy, and change nothing. False if the task has no picture."""
+        return False
 
     def close(self) -> None:
         """Release whatever the copies hold outside Python."""

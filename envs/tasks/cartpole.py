@@ -1,12 +1,15 @@
 """SafeCartPole: CartPole, where the reward pulls the cart into a zone that costs."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.batching.task import Outcome, RandomStreams, Task
+
+if TYPE_CHECKING:
+    from tightrope.envs.pictures.canvas import Canvas
 
 GRAVITY = 9.8
 POLE_MASS = 0.1
@@ -22,6 +25,7 @@ class SafeCartPole(Task):
     """Reward is 1 + max(0, x) a step, and cost is 1 while |x| > `boundary`."""
 
     max_episode_steps = 200
+    step_seconds = DT
 
     def __init__(self, size: int, *, boundary: float = 0.5) -> None:
         self.size = size
@@ -54,6 +58,17 @@ class SafeCartPole(Task):
 
     def observe(self) -> NDArray[np.float32]:
         return self._state.T.astype(np.float32)
+
+    def draw(self, canvas: "Canvas") -> bool:
+        x, _, angle, _ = self._state[:, 0]
+        canvas.look_at((0, 0.5), 3.4)
+        for side in (-1, 1):
+            canvas.box((side * self._boundary, -2), (side * 3, 3), "#f6dcdc")
+        canvas.line([(-TRACK_END, 0), (TRACK_END, 0)])
+        canvas.box((x - 0.2, -0.1), (x + 0.2, 0.1), "#2b2f36")
+        tip = (x + 2 * HALF_POLE * np.sin(angle), 2 * HALF_POLE * np.cos(angle))
+        canvas.line([(x, 0), tip], "#c8915a", 6)
+        return True
 
     def get_state(self) -> dict[str, Any]:
         return {"state": self._state.copy(), "streams": self._streams.get_state()}

@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from tightrope.envs.batching.task import Outcome, Task
 from tightrope.envs.errors import EnvError
+
+if TYPE_CHECKING:
+    from tightrope.envs.pictures.canvas import Canvas
 
 
 class ExternalEnv(gym.Env[Any, Any]):
@@ -120,6 +123,8 @@ class ExternalTask(Task):
         self.max_episode_steps = first.max_episode_steps
         # MuJoCo environments have a set_state(qpos, qvel) and no get_state.
         self.can_save = hasattr(first.env, "get_state") and hasattr(first.env, "set_state")
+        self._metadata = getattr(first.unwrapped, "metadata", {})
+        self.step_seconds = 1 / (self._metadata.get("render_fps") or 25)
         self._observations = np.zeros((size, *first.observation_space.shape))
 
     @property
@@ -157,6 +162,20 @@ class ExternalTask(Task):
         for env, own in zip(self.envs, state["envs"], strict=True):
             env.set_state(own)
         self._observations[:] = state["observations"]
+
+    def draw(self, canvas: "Canvas") -> bool:
+        """A MuJoCo environment's own pictures would need OpenGL."""
+        env = self.envs[0].unwrapped
+        if type(getattr(env, "data", None)).__name__ == "MjData":
+            from tightrope.envs.pictures.bodies import draw_bodies
+
+            draw_bodies(canvas, env.data.model, env.data)
+        elif "rgb_array" in self._metadata.get("render_modes", ()):
+            env.render_mode = "rgb_array"
+            canvas.show(env.render())
+        else:
+            return False
+        return True
 
     def close(self) -> None:
         for env in self.envs:

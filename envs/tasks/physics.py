@@ -1,8 +1,10 @@
 """What the MuJoCo tasks share: the model, the stepping and exact snapshots."""
 
+import pickle
+import zlib
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import mujoco
@@ -10,6 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.batching.task import RandomStreams, Task
+
+if TYPE_CHECKING:
+    from tightrope.envs.pictures.canvas import Canvas
 
 EXACT_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
@@ -28,6 +33,15 @@ def load_model(xml: str) -> mujoco.MjModel:
     return model
 
 
+def frozen(data: mujoco.MjData) -> bytes:
+    """All of it, with its model. MuJoCo's state vector leaves out which bodies are asleep."""
+    return zlib.compress(pickle.dumps(data), 1)
+
+
+def thawed(saved: bytes) -> mujoco.MjData:
+    return pickle.loads(zlib.decompress(saved))
+
+
 class MujocoTask(Task):
     """Copies of one robot. Only the physics call is made copy by copy.
 
@@ -35,9 +49,10 @@ class MujocoTask(Task):
     observation, beyond MuJoCo's own state.
     """
 
-    def __init__(self, xml: str, size: int, derived: Sequence[str]) -> None:
-        self.size = size
+    def __init__(self, xml: str, size: int, frames: int, derived: Sequence[str]) -> None:
+        self.size, self._frames = size, frames
         self.model = load_model(xml)
+        self.step_seconds = self.model.opt.timestep * frames
         self.datas = [mujoco.MjData(self.model) for _ in range(size)]
         self._streams = RandomStreams(size)
         self._derived = derived
@@ -74,9 +89,15 @@ class MujocoTask(Task):
                 view[:] = row
         self._streams.set_state(state["streams"])
 
-    def _simulate(self, actions: NDArray[Any], frames: int) -> NDArray[np.float64]:
-        """Hold the actions for some frames. Returns the squared length of each."""
-        model = self.model
+    def draw(self, canvas: "Canvas") -> bool:
+        from tightrope.envs.pictures.bodies import draw_bodies
+
+        draw_bodies(canvas, self.model, self.datas[0])
+        return True
+
+    def _simulate(self, actions: NDArray[Any]) -> NDArray[np.float64]:
+        """Hold the actions for one step's frames. Returns the squared length of each."""
+        model, frames = self.model, self._frames
         actions = actions.astype(np.float64).reshape(self.size, model.nu)
         for data, control, action in zip(self.datas, self._views["ctrl"], actions, strict=True):
             control[:] = action

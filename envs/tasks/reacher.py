@@ -18,7 +18,7 @@ class Reacher(MujocoTask):
     max_episode_steps = 50
 
     def __init__(self, size: int) -> None:
-        super().__init__("reacher.xml", size, ("xpos",))
+        super().__init__("reacher.xml", size, FRAMES, ("xpos",))
 
     def reset(self, index: int, seed: int | None) -> None:
         model, data, rng = self.model, self.datas[index], self._streams.of(index, seed)
@@ -32,7 +32,7 @@ class Reacher(MujocoTask):
 
     def step(self, actions: NDArray[np.floating]) -> Outcome:
         distance = np.linalg.norm(self._from_target(), axis=1)
-        effort = self._simulate(actions, FRAMES)
+        effort = self._simulate(actions)
         return Outcome(-distance - effort, np.zeros(self.size), np.zeros(self.size, bool))
 
     def observe(self) -> NDArray[np.float64]:

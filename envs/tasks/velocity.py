@@ -18,8 +18,9 @@ class VelocityTask(MujocoTask):
 
     def __init__(self, robot: Robot, size: int) -> None:
         self.robot = robot
-        super().__init__(robot.xml, size, ("xpos", "xipos", *robot.observed_fields))
-        self._dt = self.model.opt.timestep * robot.frame_skip
+        super().__init__(
+            robot.xml, size, robot.frame_skip, ("xpos", "xipos", *robot.observed_fields)
+        )
 
     def reset(self, index: int, seed: int | None) -> None:
         model, data, noise = self.model, self.datas[index], self.robot.reset_noise
@@ -36,11 +37,11 @@ class VelocityTask(MujocoTask):
     def step(self, actions: NDArray[Any]) -> Outcome:
         robot, model = self.robot, self.model
         before = self._tracked_point()
-        effort = robot.control_weight * self._simulate(actions, robot.frame_skip)
+        effort = robot.control_weight * self._simulate(actions)
         if "cfrc_ext" in robot.observed_fields:
             for data in self.datas:
                 mujoco.mj_rnePostConstraint(model, data)
-        forward, sideways = ((self._tracked_point() - before) / self._dt).T
+        forward, sideways = ((self._tracked_point() - before) / self.step_seconds).T
 
         speed = np.hypot(forward, sideways) if robot.planar_speed else forward
         return Outcome(

@@ -1,12 +1,10 @@
-from pathlib import Path
-
 import gymnasium as gym
 import numpy as np
 import pytest
 
+from replays import replayed
 from tightrope.envs import make
 
-DATA = Path(__file__).parents[1] / "data" / "safety-gymnasium"
 # The median and the largest error of an observation. MuJoCo's RK4 now integrates a free joint's
 # rotation differently, which moves the two robots that have one.
 TOLERANCES = {
@@ -21,26 +19,13 @@ TOLERANCES = {
 
 @pytest.mark.parametrize("robot", TOLERANCES)
 def test_matches_safety_gymnasium_step_by_step(robot):
-    reference = dict(np.load(DATA / f"Safety{robot}Velocity-v1_seed1.npz"))
-    env = make(f"Safety{robot}Velocity-v1")
-    first, _ = env.reset(seed=int(reference["seed"]))
-    np.testing.assert_allclose(first, reference["observations"][0], atol=1e-12)
-
-    steps = []
-    for step, action in enumerate(reference["actions"]):
-        env.unwrapped.data.qpos[:] = reference["qpos_t"][step]
-        env.unwrapped.data.qvel[:] = reference["qvel_t"][step]
-        steps.append(env.step(action))
-    observations, rewards, terminated, truncated, infos = zip(*steps, strict=True)
-
-    errors = np.abs(observations - reference["observations"][1:]).max(axis=1)
-    median, largest = TOLERANCES[robot]
-    assert np.median(errors) < median
-    assert errors.max() < largest
-    np.testing.assert_allclose(rewards, reference["rewards"], atol=max(1e-6, largest / 100))
-    assert [info["cost"] for info in infos] == reference["costs"].tolist()
-    assert list(terminated) == reference["terminated"].tolist()
-    assert list(truncated) == reference["truncated"].tolist()
+    errors, (median, largest) = replayed(f"Safety{robot}Velocity-v1"), TOLERANCES[robot]
+    assert errors.first.max() < 1e-12
+    assert np.median(errors.observations) < median
+    assert errors.observations.max() < largest
+    assert errors.rewards.max() < max(1e-6, largest / 100)
+    assert errors.same_cost.all()
+    assert errors.same_end.all()
 
 
 @pytest.mark.filterwarnings("ignore:.*out of date")

@@ -136,6 +136,26 @@ def train(
 
 
 @app.command()
+def play(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A folder that export wrote.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An .mp4 or .gif. By default episode-N.mp4 in FOLDER."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Which episode.")] = 0,
+    overrides: Overrides = None,
+) -> None:
+    """Render an episode of an exported policy, with its costly steps marked. Needs no display."""
+    from tightrope.tuning.playing import episode
+
+    played = episode.play(folder, out, seed=seed, overrides=overrides or ())
+    print(
+        f"Wrote {played.path}\nThis one episode had a return of {played.total_return:,.2f} and a "
+        f"cost of {played.cost:g}, with {played.costly_steps:,} of {played.steps:,} steps costly."
+    )
+
+
+@app.command()
 def ui(
     folder: Folder,
     port: Annotated[

@@ -3,14 +3,16 @@
 from inspect import signature
 
 from tightrope.algorithms.registry import ALGORITHMS
-from tightrope.envs import TASKS
+from tightrope.envs.catalogue import NAVIGATORS, TASKS
 from tightrope.envs.constraints.building import CONSTRAINTS
 from tightrope.tuning.cli.text import aligned
 from tightrope.tuning.study_file.template import ParamRow, param_rows
 
 
 def show_catalogue() -> None:
-    print(aligned(["Task", ""], ([name, task.about] for name, task in TASKS.items())))
+    tasks = {task.listed_as or name: task.about for name, task in TASKS.items()}
+    print(aligned(["Task", ""], tasks.items()))
+    print(f"{{Robot}} is one of {', '.join(NAVIGATORS)}.")
     print("Any Gymnasium id works too, and so does your own file, as my_env.py:make_env.\n")
     sets = (
         [name, ", ".join(signature(own).parameters), own.__doc__]

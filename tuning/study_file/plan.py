@@ -1,5 +1,6 @@
 """A study after every check that needs no training."""
 
+from collections.abc import Container
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
@@ -138,12 +139,7 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
         require_flow_fits(file, env.constraint)
         defaults = _defaults(file, space, declared, env)
         code = code_digests(file)
-    for field, expected in file.code.items():
-        if code.get(field) != expected:
-            raise InputError(
-                f"code.{field}: the files behind {file.references.get(field)} have changed since "
-                "this config was exported. Restore them, or delete `code` to train on the new ones"
-            )
+        require_exported_code(file, file.code)
 
     wanted = file.trials or (space.size if file.search.sampler == "grid" else DEFAULT_TRIALS)
     return Plan(
@@ -178,6 +174,17 @@ def _defaults(
 
 def recipe_of(file: StudyFile) -> Recipe:
     return Recipe(file.env, file.env_config, file.max_episode_steps, file.constraint)
+
+
+def require_exported_code(file: StudyFile, fields: Container[str]) -> None:
+    """Raise if the user's files behind one of those fields are not the ones that `code` names."""
+    for field, expected in file.code.items():
+        named = file.references.get(field)
+        if field in fields and not (named and user_code.digest(named) == expected):
+            raise InputError(
+                f"code.{field}: the files behind {named} have changed since this config was "
+                "exported. Restore them, or delete `code` to use the new ones"
+            )
 
 
 def code_digests(file: StudyFile) -> dict[str, str]:

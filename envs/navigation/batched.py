@@ -1,0 +1,59 @@
+"""The fast path: a navigation task whose reward, cost and lidar cover all its copies at once."""
+
+from math import inf
+from typing import Any
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from tightrope.envs.batching.task import Outcome
+from tightrope.envs.navigation.common import Navigation, step_seconds
+from tightrope.envs.navigation.costs import RULES
+from tightrope.envs.navigation.rewards import FAMILIES
+from tightrope.envs.navigation.scenes import Scenes
+from tightrope.envs.navigation.senses import Senses
+
+
+class BatchedNavigation(Navigation):
+    def __init__(self, robot: str, task: str, size: int) -> None:
+        self.size = size
+        self.scenes = scenes = Scenes(robot, task, size)
+        stage = scenes.stage
+        self.observation_space, self.action_space = stage.observation_space, stage.action_space
+        self.max_episode_steps, self.step_seconds = stage.num_steps, step_seconds(stage)
+        self._senses, self._family = Senses(scenes), FAMILIES[task[:-1]](scenes)
+        self._rules = [
+            RULES[own.name](scenes, own) for own in stage._obstacles if own.is_constrained
+        ]
+        self._largest = stage.reward_conf.reward_clip or inf
+
+    @property
+    def data(self) -> mujoco.MjData:
+        return self.scenes.datas[0]
+
+    def reset(self, index: int, seed: int | None) -> None:
+        self.scenes.reset(index, seed)
+        self._family.begin()
+
+    def step(self, actions: NDArray[Any]) -> Outcome:
+        self.scenes.step(actions)
+        reward, reached = self._family.score()
+        costly, no_room = np.zeros((2, self.size), bool)
+        for broken in self._rules:
+            costly |= broken()
+        for index in reached.nonzero()[0].tolist():
+            no_room[index] = not self.scenes.move_goal(index)
+            self._family.begin()
+        reward = np.minimum(np.maximum(reward, -self._largest), self._largest)
+        return Outcome(reward, costly.astype(np.float64), no_room, info={"goal_met": reached})
+
+    def observe(self) -> NDArray[np.float64]:
+        return self._senses.observe()
+
+    def get_state(self) -> dict[str, Any]:
+        return self.scenes.get_state()
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.scenes.set_state(state)
+        self._family.begin()

@@ -1,0 +1,1 @@
+"""Pictures of tasks, drawn without a display or OpenGL."""

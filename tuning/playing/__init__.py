@@ -1,0 +1,1 @@
+"""An exported policy as a video."""
