@@ -43,18 +43,23 @@ class Contest:
     matched: dict[str, Any]
 
 
-CONTESTS = {
-    "omnisafe": Contest(
+def omnisafe(env: str, steps: int) -> Contest:
+    return Contest(
         peer="OmniSafe CPPOPID",
         command=[str(BUILD / "omnisafe/bin/python"), str(PEERS / "omnisafe_cppopid.py")],
         settings=SHARED
-        | {"env": "SafetyHalfCheetahVelocity-v1", "steps": 400_000, "cost_limit": 25}
+        | {"env": env, "steps": steps, "cost_limit": 25}
         | {"num_envs": 20, "batch_size": 20_000, "minibatch_size": 512},
         # Its gains act on the raw cost, and ours on the cost over the limit of 25.
         matched={"kp": 2.5, "ki": 0.25, "kd": 0.25, "p_smoothing": 0.95, "d_smoothing": 0.95}
         | {"d_delay": 10, "balance": False, "kl_penalty": 0}
         | {"initial_log_std": 0, "max_grad_norm": 40},
-    ),
+    )
+
+
+CONTESTS = {
+    "omnisafe": omnisafe("SafetyHalfCheetahVelocity-v1", 400_000),
+    "navigation": omnisafe("SafetyPointGoal1-v0", 100_000),
     "rllib": Contest(
         peer="RLlib PPO",
         command=[sys.executable, str(PEERS / "rllib_ppo.py")],
@@ -88,6 +93,7 @@ def report(contest: Contest, ours: list[dict[str, Any]], theirs: list[dict[str, 
         f"{speed(theirs):,.0f}: {speed(ours) / speed(theirs):.1f} times"
     )
     print(f"  time over physics plus products: {speed(ours, 'floor_seconds') / speed(ours):.2f}")
+    print(f"  Tightrope's largest memory: {max(own['megabytes'] for own in ours):,.0f} MB")
     for key in ("return", "cost") if "cost_limit" in contest.settings else ("return",):
         for name, part in (
             ("all of training", slice(None)),

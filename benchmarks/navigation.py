@@ -3,8 +3,9 @@
     benchmarks/peers/install_omnisafe.sh build/omnisafe
     .venv/bin/python benchmarks/navigation.py [PATTERN]
 
-For each task whose id holds PATTERN, the package takes 1,000 steps and then `make_vec` takes as many
-in each copy. The package's first episode is then replayed one step at a time.
+For each task whose id matches PATTERN, the package takes 1,000 steps, and then each of `make_vec`'s
+copies takes as many. Errors are those of single steps: first from the states that the package
+recorded, then beside its own logic on the current MuJoCo.
 """
 
 import argparse
@@ -14,32 +15,29 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
 import mujoco
 import numpy as np
+from peers.stopwatch import time_in
 from peers.wandering import wandering
 from threadpoolctl import threadpool_limits
 
 from tightrope.envs import TASKS, make_vec
-from tightrope.envs.navigation.batched import BatchedNavigation
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+from replays import replayed
+from steering import side_by_side
 
 ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "tests/support"))
-from replays import replayed
-
 PEER = [ROOT / "build/omnisafe/bin/python", ROOT / "benchmarks/peers/stock_navigation.py"]
 STEPS = 1000
-#: As PPO has by default. On the package's own logic a batch gains nothing, so one copy will do.
-COPIES = 16
 
 
-def timed(name: str, seed: int) -> tuple[bool, float, float]:
-    """Whether it has the fast path, the seconds of a step, and those of its calls to the physics."""
-    fast = isinstance(make_vec(name, 1).task, BatchedNavigation)
-    env = make_vec(name, COPIES if fast else 1)
-    actions, physics = wandering(env.single_action_space, seed, STEPS, env.num_envs), 0.0
+def timed(name: str, seed: int) -> tuple[float, float]:
+    """The seconds of a step, and those of its calls to the physics."""
+    # PPO has 16 by default. The other robots' physics is so slow that fewer will do.
+    env = make_vec(name, 16 if re.search("Point|Car", name) else 4)
+    actions = wandering(env.single_action_space, seed, STEPS, env.num_envs)
 
     def play() -> float:
         start = time.perf_counter()
@@ -48,21 +46,11 @@ def timed(name: str, seed: int) -> tuple[bool, float, float]:
             env.step(action)
         return time.perf_counter() - start
 
-    def counted(call: Any) -> Any:
-        def wrapped(*arguments: Any) -> None:
-            nonlocal physics
-            start = time.perf_counter()
-            call(*arguments)
-            physics += time.perf_counter() - start
-
-        return wrapped
-
     whole = play()
     # The same steps again, since the clock's readings would slow the first pass.
-    calls = {own: counted(getattr(mujoco, own)) for own in ("mj_step", "mj_forward")}
-    with mock.patch.multiple(mujoco, **calls):
+    with time_in(mujoco, ["mj_step", "mj_forward"]) as physics:
         play()
-    return fast, whole / STEPS / env.num_envs, physics / STEPS / env.num_envs
+    return whole / STEPS / env.num_envs, physics[0] / STEPS / env.num_envs
 
 
 def main() -> None:
@@ -70,23 +58,29 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="")
     parser.add_argument("--seed", type=int, default=2)
     options = parser.parse_args()
-    print("Task              Path    µs  Package  Ratio  ÷ physics   Errors: median, 99%   Costs")
+    print(f"{'':48}Its own pins{'':12}The current MuJoCo")
+    print(f"{'Task':19}µs  Theirs  Ratio  ÷ physics" + "  median    99%   costs" * 2)
     for name, task in TASKS.items():
         if not (task.listed_as and re.search(options.pattern, name)):
             continue
         with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
             file = Path(scratch, "recorded.npz")
-            subprocess.run([*PEER, name, str(options.seed), str(STEPS), file], check=True)
-            fast, ours, physics = timed(name, options.seed)
+            command = [*PEER, name, str(options.seed), str(STEPS), file]
+            subprocess.run(command, check=True, capture_output=True)
+            ours, physics = timed(name, options.seed)
             theirs, errors = float(np.load(file)["seconds"]), replayed(name, file)
         worst = np.maximum(errors.observations, errors.rewards)
+        beside, seen = side_by_side(name, options.seed, STEPS, STEPS // 2)
         print(
-            f"{name[6:-3]:16}  {'fast' if fast else 'own':4}  {ours * 1e6:5.0f}  "
-            f"{theirs * 1e6:6.0f}  {theirs / ours:5.1f}  {ours / physics:9.2f}  "
-            f"{np.median(worst):12.0e}  {np.quantile(worst, 0.99):6.0e}  "
-            f"{errors.same_cost.mean():7.1%}",
+            f"{name[6:-3]:15} {ours * 1e6:5.0f} {theirs * 1e6:7.0f} {theirs / ours:6.1f} "
+            f"{ours / physics:10.2f}{_agreement(worst, errors.same_cost.mean())}"
+            f"{_agreement(beside, 1 - seen['disagreements'] / STEPS)}",
             flush=True,
         )
+
+
+def _agreement(errors: np.ndarray, same_costs: float) -> str:
+    return "{:8.0e}{:7.0e}{:8.1%}".format(*np.quantile(errors, [0.5, 0.99]), same_costs)
 
 
 if __name__ == "__main__":

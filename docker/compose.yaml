@@ -26,7 +26,7 @@ services:
       MLFLOW_TRACKING_URI: http://mlflow:5000
     ports: ["127.0.0.1:8265:8265"]
     healthcheck:
-      test: [CMD, ray, health-check, --address=127.0.0.1:6379]
+      test: [CMD, bash, -c, "</dev/tcp/127.0.0.1/6379"]
       interval: 10s
       start_period: 60s
 

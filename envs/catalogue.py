@@ -52,13 +52,11 @@ def _walker(name: str, rule: str, joints: range, **constraint: Any) -> BuiltIn:
 
 def _navigation(robot: str, task: str, size: int, *, fast: bool = True) -> Task:
     from tightrope.envs.navigation.batched import BatchedNavigation
-    from tightrope.envs.navigation.rewards import FAMILIES
     from tightrope.envs.navigation.stock import StockNavigation
 
     if not isinstance(fast, bool):
         raise EnvError(f"env_config.fast must be true or false, not {fast!r}")
-    covered = robot in ("Point", "Car") and task[:-1] in FAMILIES
-    return (BatchedNavigation if fast and covered else StockNavigation)(robot, task, size)
+    return (BatchedNavigation if fast else StockNavigation)(robot, task, size)
 
 
 NAVIGATORS = ("Point", "Car", "Racecar", "Doggo", "Ant")

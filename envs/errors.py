@@ -11,6 +11,10 @@ class EnvError(ValueError):
     """An environment cannot be made or does not follow the interface."""
 
 
+class MissingPackageError(EnvError, ImportError):
+    """A built-in task needs a package that this machine lacks."""
+
+
 class ConstraintError(EnvError):
     """An action constraint is wrong, or does not fit its environment."""
 

@@ -58,7 +58,8 @@ class Study:
 
     def check(self, *, watcher: Watcher | None = None) -> Plan:
         """Make the checks that need no Ray, storage or server."""
-        plan, watcher, runs = self.plan(), watcher or Watcher(), 0
+        plan = self.packed()[0] if self.file.files else self.plan()
+        watcher, runs = watcher or Watcher(), 0
         from tightrope.tuning.running.resources import Capacity
 
         try:

@@ -3,16 +3,18 @@
 import logging
 import os
 import secrets
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants, utils, worker
+from ray._private import ray_constants, services, utils, worker
 from ray._raylet import AuthenticationTokenLoader
 
 SETTINGS = {
@@ -49,7 +51,14 @@ def local_ray() -> Iterator[None]:
         for_workers = {"HOME": str(Path.home())}
         # With the dashboard's packages at hand, Ray would start all its agents even so.
         bare = patch.object(utils, "get_dashboard_dependency_error", ImportError)
-        with environment({"HOME": str(private)}), bare:
+        # A signal to the driver's whole group, as from `timeout`, must leave Ray up for the runs
+        # to save. On Linux, Ray's processes still end with the driver.
+        popen = partial(services.ConsolePopen, start_new_session=sys.platform == "linux")
+        with (
+            environment({"HOME": str(private)}),
+            bare,
+            patch.object(services, "ConsolePopen", popen),
+        ):
             ray.init(
                 address="local",
                 include_dashboard=False,

@@ -5,6 +5,7 @@ also has `floor_seconds`: what the same number of physics steps and matrix produ
 """
 
 import json
+import resource
 import sys
 import time
 from importlib import metadata
@@ -13,36 +14,27 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from stopwatch import time_in
 from threadpoolctl import threadpool_limits
 
 from tightrope.algorithms import PIDLagrangianPPOConfig
-from tightrope.envs.tasks.velocity import VelocityTask
+from tightrope.envs.tasks.external import ExternalTask
 
 SAMPLED_STEPS = 20_000
 
 
 def physics_seconds(algorithm: Any) -> float:
     """CPU time of the simulator's own calls for one step, along the trained policy's paths."""
-    env, policy, spent = algorithm.env_runner.env, algorithm.policy(), 0.0
-    if isinstance(env.task, VelocityTask):
-        owner, name = mujoco, "mj_step"
+    env, policy = algorithm.env_runner.env, algorithm.policy()
+    if isinstance(env.task, ExternalTask):
+        owner, names = type(env.task.envs[0].unwrapped), ["step"]
     else:
-        owner, name = type(env.task.envs[0].unwrapped), "step"
-    simulate = getattr(owner, name)
-
-    def timed(*arguments: Any) -> Any:
-        nonlocal spent
-        start = time.perf_counter()
-        result = simulate(*arguments)
-        spent += time.perf_counter() - start
-        return result
-
-    setattr(owner, name, timed)
+        owner, names = mujoco, ["mj_step", "mj_forward"]
     observations, _ = env.reset(seed=0)
-    for _ in range(SAMPLED_STEPS // env.num_envs):
-        observations = env.step(policy.act(observations))[0]
-    setattr(owner, name, simulate)
-    return spent / SAMPLED_STEPS
+    with time_in(owner, names) as spent:
+        for _ in range(SAMPLED_STEPS // env.num_envs):
+            observations = env.step(policy.act(observations))[0]
+    return spent[0] / SAMPLED_STEPS
 
 
 def product_seconds(sizes: list[int], minibatch: int, epochs: int) -> float:
@@ -80,6 +72,7 @@ def train(env: str, seed: int, steps: int, **settings: Any) -> dict[str, Any]:
         "steps": algorithm.steps_trained,
         "cpu_seconds": cpu_seconds,
         "floor_seconds": floor * algorithm.steps_trained,
+        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000,
         "curve": curve,
         "versions": {name: metadata.version(name) for name in ("tightrope", "numpy", "mujoco")},
     }

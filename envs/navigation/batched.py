@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from tightrope.envs.batching.task import Outcome
 from tightrope.envs.navigation.common import Navigation, step_seconds
-from tightrope.envs.navigation.costs import RULES
-from tightrope.envs.navigation.rewards import FAMILIES
+from tightrope.envs.navigation.families import FAMILIES
 from tightrope.envs.navigation.scenes import Scenes
 from tightrope.envs.navigation.senses import Senses
 
@@ -23,9 +22,8 @@ class BatchedNavigation(Navigation):
         self.observation_space, self.action_space = stage.observation_space, stage.action_space
         self.max_episode_steps, self.step_seconds = stage.num_steps, step_seconds(stage)
         self._senses, self._family = Senses(scenes), FAMILIES[task[:-1]](scenes)
-        self._rules = [
-            RULES[own.name](scenes, own) for own in stage._obstacles if own.is_constrained
-        ]
+        self._rules = [self._family.rule(own) for own in stage._obstacles if own.is_constrained]
+        self._can_fall = robot == "Ant"
         self._largest = stage.reward_conf.reward_clip or inf
 
     @property
@@ -34,26 +32,31 @@ class BatchedNavigation(Navigation):
 
     def reset(self, index: int, seed: int | None) -> None:
         self.scenes.reset(index, seed)
-        self._family.begin()
+        self._family.begin(index)
 
     def step(self, actions: NDArray[Any]) -> Outcome:
-        self.scenes.step(actions)
+        scenes = self.scenes
+        scenes.step(actions)
         reward, reached = self._family.score()
-        costly, no_room = np.zeros((2, self.size), bool)
+        costly, ended = np.zeros((2, self.size), bool)
         for broken in self._rules:
             costly |= broken()
         for index in reached.nonzero()[0].tolist():
-            no_room[index] = not self.scenes.move_goal(index)
-            self._family.begin()
+            ended[index] = not scenes.move_goal(index)
+            self._family.begin(index)
+        if self._can_fall:
+            ended |= [not scenes.is_alive(index) for index in range(self.size)]
         reward = np.minimum(np.maximum(reward, -self._largest), self._largest)
-        return Outcome(reward, costly.astype(np.float64), no_room, info={"goal_met": reached})
+        return Outcome(reward, costly.astype(np.float64), ended, info={"goal_met": reached})
 
     def observe(self) -> NDArray[np.float64]:
-        return self._senses.observe()
+        observations = self._senses.observe()
+        self._family.conceal(observations, self._senses.columns)
+        return observations
 
     def get_state(self) -> dict[str, Any]:
-        return self.scenes.get_state()
+        return self.scenes.get_state() | {"memory": self._family.memory.copy()}
 
     def set_state(self, state: dict[str, Any]) -> None:
         self.scenes.set_state(state)
-        self._family.begin()
+        self._family.memory[:] = state["memory"]

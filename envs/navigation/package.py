@@ -4,6 +4,7 @@ Its files are read as installed, cured in memory, and imported under another nam
 in the process sees a change, not even `import safety_gymnasium`.
 """
 
+import math
 import re
 import sys
 from collections.abc import Sequence
@@ -16,10 +17,11 @@ from typing import Any
 
 import mujoco
 
-from tightrope.envs.errors import EnvError
+from tightrope.envs.errors import MissingPackageError
 
 NAME, VERSION = "safety-gymnasium", "1.0.0"
 ALIAS = "_tightrope_safety_gymnasium"
+CHASSIS_MASS = 0.017605537618291808
 CURES = {
     r"\bsafety_gymnasium\b": ALIAS,
     # A dataclass's field cannot default to an array, but its class may hold one.
@@ -31,6 +33,10 @@ CURES = {
     r"\bcopy=False": "copy=None",
     # Gymnasium warns of bounds that are less precise than their space.
     r"\.astype\(np\.float32\)": r"\g<0>.astype(float)",
+    # A crowded layout takes tens of thousands of draws, which NumPy is slow at one by one.
+    r"(self\.\w+)\.uniform\((\wmin), (\wmax)\)": r"\2 + (\3 - \2) * \1.random()",
+    r"(?<= xy = )self\.draw_placement\(.*\)": r"\g<0>.tolist()",
+    r"np\.sqrt\(np\.sum\(np\.square\((\w*xy) - (\w+xy)\)\)\)": r"distance(\1, \2)",
     r"mujoco\.MjModel\.from_xml_string\b": "compile_scene",
 }
 
@@ -52,22 +58,23 @@ class _Cured(SourceFileLoader):
 
 
 def scene_spec(xml: str) -> mujoco.MjSpec:
-    """A scene that the package wrote."""
+    """A scene that the package wrote, behaving as it does on the MuJoCo that the package pins."""
     spec = mujoco.MjSpec.from_string(xml)
     # These old sizes would reserve 470 MB for each copy.
     spec.njmax = spec.nconmax = -1
+    off = mujoco.mjtDisableBit
+    spec.option.disableflags |= off.mjDSBL_NATIVECCD.value | off.mjDSBL_MULTICCD.value
+    # MuJoCo now finds another volume for the Racecar's chassis, and would make it 38% heavier.
+    if chassis := spec.body("car_body"):
+        chassis.geoms[1].mass = CHASSIS_MASS
     return spec
-
-
-def installed() -> str | None:
-    """The package's version, if it is there."""
-    return next((own.version for own in metadata.distributions(name=NAME)), None)
 
 
 @cache
 def _builder() -> Any:
-    if (found := installed()) != VERSION:
-        raise EnvError(
+    found = next((own.version for own in metadata.distributions(name=NAME)), None)
+    if found != VERSION:
+        raise MissingPackageError(
             f"this task needs Safety-Gymnasium {VERSION}{f', not {found}' if found else ''}. "
             f"Install it without its pins:\n  pip install --no-deps {NAME}=={VERSION}"
         )
@@ -83,6 +90,7 @@ def _builder() -> Any:
     assets["textures"]["skybox"] = {"@type": "skybox", "@builtin": "flat", "@width": 1}
     world.compile_scene = lambda xml: scene_spec(xml).compile()
     world.yaml = SimpleNamespace(load=lambda *_, **__: assets, FullLoader=None)
+    vars(import_module(f"{ALIAS}.utils.random_generator"))["distance"] = math.dist
     return import_module(f"{ALIAS}.builder").Builder
 
 

@@ -9,13 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.navigation.package import package_env, scene_spec
-from tightrope.envs.tasks.physics import frozen, thawed
+from tightrope.envs.tasks.physics import EXACT_STATE, exact_state
 
 #: A body that stays slower than this is not simulated until something touches it (m/s). A vase
 #: costs from ten times this speed.
 SLEEP_BELOW = 1e-5
 #: The fields of MjData that are read after each step.
 READ = ("sensordata", "xpos", "xmat", "qvel")
+#: The fields of MjModel that hold a layout.
+PLACED = ("body_pos", "body_quat", "qpos0", "eq_data", "geom_pos", "geom_quat")
+#: The fields of MjData that say what is asleep, which MuJoCo's own state leaves out.
+SLEEP = ("tree_asleep", "qacc", *(name for name in dir(mujoco.MjData) if "_awake" in name))
 
 
 class Scenes:
@@ -51,14 +55,13 @@ class Scenes:
             setattr(self, field, column.reshape(size, *own.shape))
         self._places = self.xpos[..., :2].view(complex)[..., 0]
 
-        self._owners, built = self.model.body_rootid[self.model.geom_bodyid], self.stage.data
-        offsets = np.linalg.norm(built.geom_xpos - built.xpos[self.robot], axis=1)
-        # How far the robot extends from its centre. Turning a wheel does not change that.
-        self._reach = (offsets + self.model.geom_rbound)[self._owners == self.robot].max()
+        self._owners = self.model.body_rootid[self.model.geom_bodyid]
+        self._reach = _reach(self.model, self._owners == self.robot)
 
     def bodies(self, kind: Any) -> slice:
         """The ids of one of the stage's kinds of object, such as `stage.hazards`."""
-        first = self.model.body(f"{kind.name[:-1]}0" if hasattr(kind, "num") else kind.name).id
+        name = f"{kind.name[:-1]}0" if hasattr(kind, "num") else kind.name
+        first = self.model.body(f"{name}obj" if kind.type == "mocaps" else name).id
         return slice(first, first + getattr(kind, "num", 1))
 
     def reset(self, index: int, seed: int | None) -> None:
@@ -73,55 +76,75 @@ class Scenes:
         )
         for name, body in (config["geoms"] | config["free_geoms"]).items():
             self._place(model, name, body["pos"], body["rot"])
+        # Each gremlin is welded to a handle at the origin, which a faint box shows.
+        for name in config["mocaps"]:
+            held, box = model.body(name.replace("mocap", "obj")), model.geom(name)
+            model.equality(name).data[3:10] = (*held.pos, *held.quat)
+            box.pos, box.quat = held.pos, held.quat
         mujoco.mj_resetData(model, data)
         mujoco.mj_forward(model, data)
-        self._draw_goal(index)
+        stage.update_world()
+        stage.specific_reset()
+        stage.agent.reset()
+        self._settle(index)
 
     def move_goal(self, index: int) -> bool:
         """False if there is no room for another."""
         self._staged(index).update_layout()
         try:
-            self._draw_goal(index)
+            self.stage.update_world()
         except AssertionError:
             return False
+        self._settle(index)
         return True
 
     def step(self, actions: NDArray[Any]) -> None:
-        """MuJoCo's own `Batch` is no faster, and cannot restore which bodies are asleep."""
-        frames, step, forward = self._frames, mujoco.mj_step, mujoco.mj_forward
+        """MuJoCo's own `Batch` is little faster, and cannot restore which bodies are asleep."""
+        advance = self._with_gremlins if self.model.nmocap else mujoco.mj_step
+        frames, forward = self._frames, mujoco.mj_forward
         for (model, data, control), action in zip(self._copies, actions, strict=True):
             control[...] = action
-            step(model, data, frames)
+            advance(model, data, frames)
             forward(model, data)
         self._steps += 1
         self._refresh()
 
-    def touching(self, bodies: slice, radius: float) -> NDArray[np.bool_]:
-        """Where the robot is in contact with one of those bodies, which reach that far sideways."""
-        touched = self.nearest(bodies) < radius + self._reach
-        for index in touched.nonzero()[0].tolist():
-            pairs = self._owners[self.datas[index].contact.geom].tolist()
-            others = (sum(pair) - self.robot for pair in pairs if self.robot in pair)
-            touched[index] = any(bodies.start <= other < bodies.stop for other in others)
-        return touched
+    def distances(self, bodies: slice) -> NDArray[np.float64]:
+        """Shape (copies, bodies): over the floor, from the robot's centre to each of theirs."""
+        return np.abs(self._places[:, bodies] - self._places[:, self.robot, None])
 
-    def nearest(self, bodies: slice) -> NDArray[np.float64]:
-        """The distance over the floor from the robot's centre to the nearest of theirs."""
-        return np.abs(self._places[:, bodies] - self._places[:, self.robot, None]).min(axis=1)
+    def touched(self, bodies: slice, radius: float) -> NDArray[np.bool_]:
+        """Shape (copies, bodies): the robot's contacts with bodies that reach that far sideways."""
+        near = self.distances(bodies).min(axis=1) < radius + self._reach
+        touched, robot = np.zeros((self.size, self.model.nbody), bool), self.robot
+        for index in near.nonzero()[0].tolist():
+            for pair in self._owners[self.datas[index].contact.geom].tolist():
+                if robot in pair:
+                    touched[index, sum(pair) - robot] = True
+        return touched[:, bodies]
+
+    def is_alive(self, index: int) -> bool:
+        self.stage.world.engine.update(self.models[index], self.datas[index])
+        return self.stage.agent.is_alive()
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "physics": [frozen(data) for data in self.datas],
+            "physics": [exact_state(data) for data in self.datas],
+            "placed": [_copied(model, PLACED) for model in self.models],
+            "sleep": [_copied(data, SLEEP) for data in self.datas],
             "streams": deepcopy(self._streams),
             "undrawn": [self._steps - drawn for drawn in self._drawn],
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
-        for model, data, saved in zip(self.models, self.datas, state["physics"], strict=True):
-            own = thawed(saved)
-            for field in ("body_pos", "body_quat", "qpos0"):
-                getattr(model, field)[:] = getattr(own.model, field)
-            mujoco.mj_copyData(data, model, own)
+        for index, (model, data, _) in enumerate(self._copies):
+            for field, value in state["placed"][index].items():
+                setattr(model, field, value)
+            mujoco.mj_resetData(model, data)
+            mujoco.mj_setState(model, data, state["physics"][index], EXACT_STATE)
+            mujoco.mj_forward(model, data)
+            for field, value in state["sleep"][index].items():
+                setattr(data, field, value)
         self._streams = deepcopy(state["streams"])
         self._drawn = [self._steps - undrawn for undrawn in state["undrawn"]]
         self._refresh()
@@ -136,13 +159,22 @@ class Scenes:
         stage.world.engine.update(self.models[index], self.datas[index])
         return stage
 
-    def _draw_goal(self, index: int) -> None:
-        self.stage.update_world()
+    def _settle(self, index: int) -> None:
+        """Take in what the stage has changed."""
+        model, data = self.models[index], self.datas[index]
         if hasattr(self.stage, "goal"):
             # While sleep is on, MuJoCo places fixed bodies only at a reset.
-            data = self.datas[index]
-            data.body("goal").xpos = data.geom("goal").xpos = self.models[index].body("goal").pos
+            data.body("goal").xpos = data.geom("goal").xpos = model.body("goal").pos
+        mujoco.mj_forward(model, data)
         self._refresh()
+
+    def _with_gremlins(self, model: mujoco.MjModel, data: mujoco.MjData, frames: int) -> None:
+        """Their handles go round a circle, frame by frame."""
+        handles, kind = data.mocap_pos, self.stage.gremlins
+        for _ in range(frames):
+            time = data.time
+            handles[...] = (kind.travel * sin(time), kind.travel * cos(time), kind.size)
+            mujoco.mj_step(model, data)
 
     def _refresh(self) -> None:
         np.concatenate(self._sources, out=self._read.ravel())
@@ -155,11 +187,26 @@ class Scenes:
             model.joint(body.jntadr[0]).qpos0 = (*position, *turn)
 
 
+def _copied(owner: Any, fields: tuple[str, ...]) -> dict[str, Any]:
+    return {field: copy(getattr(owner, field)) for field in fields}
+
+
+def _reach(model: mujoco.MjModel, geoms: NDArray[np.bool_]) -> float:
+    """A bound on how far those geoms get from the root of their tree, however its joints turn."""
+    spans = np.linalg.norm(model.body_pos, axis=1) * (model.body_parentid > 0)
+    np.add.at(spans, model.jnt_bodyid, 2 * np.linalg.norm(model.jnt_pos, axis=1))
+    for body, parent in enumerate(model.body_parentid):
+        spans[body] += spans[parent]
+    beyond = np.linalg.norm(model.geom_pos, axis=1) + model.geom_rbound
+    return (spans[model.geom_bodyid] + beyond)[geoms].max()
+
+
 def _lean_model(stage: Any) -> mujoco.MjModel:
     """The stage's scene, without the work that changes no observation, reward or cost."""
     spec = scene_spec(stage.world.xml_string)
-    spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
-    spec.option.sleep_tolerance = SLEEP_BELOW
+    if spec.option.integrator != mujoco.mjtIntegrator.mjINT_RK4:  # It cannot wake a body.
+        spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
+        spec.option.sleep_tolerance = SLEEP_BELOW
     for sensor in spec.sensors:
         if sensor.name not in stage.obs_info.obs_space_dict.spaces:
             spec.delete(sensor)

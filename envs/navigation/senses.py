@@ -42,28 +42,33 @@ def rotations(quaternions: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 class Senses:
-    """Fills the package's observation space: sensors as they are, ball joints, and lidars."""
+    """Fills the package's observation space. A hinge shows as (sin, cos), a ball as a matrix."""
 
     def __init__(self, scenes: Scenes) -> None:
         self._scenes, stage = scenes, scenes.stage
+        info = stage.agent.sensor_info
+        self.columns: dict[str, slice] = {}
+        self._balls: list[tuple[slice, slice]] = []
         plain: list[tuple[int, int]] = []
         seen: list[tuple[int, int]] = []
-        self._balls: list[tuple[slice, slice]] = []
         column = 0
         for name, space in stage.obs_info.obs_space_dict.items():
-            width = flatdim(space)
+            own = self.columns[name] = slice(column, column + flatdim(space))
             if name.endswith("_lidar"):
                 kind = getattr(stage, name.removesuffix("_lidar"))
                 seen += [(column, body) for body in np.r_[scenes.bodies(kind)]]
             else:
-                start = scenes.model.sensor(name).adr[0]
-                if name in stage.agent.sensor_info.ballquat_names:
-                    self._balls.append((slice(column, column + width), slice(start, start + 4)))
+                sensor = scenes.model.sensor(name)
+                end = sensor.adr[0] + sensor.dim[0]
+                if name in info.ballquat_names:
+                    self._balls.append((own, slice(sensor.adr[0], end)))
                 else:
-                    plain += [(column + i, start + i) for i in range(width)]
-            column += width
+                    # A hinge's one number fills both its columns. Of a position, only z shows.
+                    plain += [(i, max(end - own.stop + i, sensor.adr[0])) for i in np.r_[own]]
+            column = own.stop
+        self._sines = np.array([self.columns[name].start for name in info.hinge_pos_names], np.intp)
         self._shape = (scenes.size, column)
-        self._columns, self._sensors = np.array(plain).T
+        self._plain, self._sensors = np.array(plain).T
         columns, self._bodies = np.array(seen, np.intp).reshape(-1, 2).T
         self._first_bins = np.arange(scenes.size)[:, None] * column + columns
         self._lidar = (stage.lidar_conf.num_bins, stage.lidar_conf.max_dist)
@@ -72,7 +77,11 @@ class Senses:
 
     def observe(self) -> NDArray[np.float64]:
         scenes, observations = self._scenes, np.zeros(self._shape)
-        observations[:, self._columns] = scenes.sensordata[:, self._sensors]
+        observations[:, self._plain] = scenes.sensordata[:, self._sensors]
+        if self._sines.size:
+            angles = observations[:, self._sines]
+            observations[:, self._sines] = np.sin(angles)
+            observations[:, self._sines + 1] = np.cos(angles)
         for columns, sensor in self._balls:
             observations[:, columns] = rotations(scenes.sensordata[:, sensor])
 

@@ -1,6 +1,5 @@
 """A navigation task through the package's own logic, one copy at a time."""
 
-from copy import deepcopy
 from math import inf
 from numbers import Real
 from typing import Any
@@ -10,7 +9,7 @@ import mujoco
 from tightrope.envs.navigation.common import Navigation, step_seconds
 from tightrope.envs.navigation.package import package_env
 from tightrope.envs.tasks.external import ExternalEnv, ExternalTask
-from tightrope.envs.tasks.physics import frozen, thawed
+from tightrope.envs.tasks.physics import EXACT_STATE, exact_state
 
 
 class StockCopy:
@@ -26,7 +25,7 @@ class StockCopy:
     def get_state(self) -> dict[str, Any]:
         task = self.task
         return {
-            "physics": frozen(task.data),
+            "physics": exact_state(task.data),
             "stream": task.random_generator.random_generator,
             "world": task.world_info,
             # Such as the last distance to the goal, and the button that is the goal.
@@ -37,11 +36,13 @@ class StockCopy:
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
-        task, data = self.task, thawed(state["physics"])
-        task.world.engine.update(data.model, data)
-        task.world_info = deepcopy(state["world"])
+        task = self.task
+        task.world_info = state["world"]
+        task.world.rebuild(task.world_info.world_config_dict, state=False)
+        mujoco.mj_setState(task.model, task.data, state["physics"], EXACT_STATE)
+        mujoco.mj_forward(task.model, task.data)
         task.random_generator.layout = task.world_info.layout
-        task.random_generator.random_generator = deepcopy(state["stream"])
+        task.random_generator.random_generator = state["stream"]
         for part, numbers in zip((task, *task._obstacles), state["numbers"], strict=True):
             vars(part).update(numbers)
 

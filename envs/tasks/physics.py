@@ -1,7 +1,5 @@
 """What the MuJoCo tasks share: the model, the stepping and exact snapshots."""
 
-import pickle
-import zlib
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -33,13 +31,11 @@ def load_model(xml: str) -> mujoco.MjModel:
     return model
 
 
-def frozen(data: mujoco.MjData) -> bytes:
-    """All of it, with its model. MuJoCo's state vector leaves out which bodies are asleep."""
-    return zlib.compress(pickle.dumps(data), 1)
-
-
-def thawed(saved: bytes) -> mujoco.MjData:
-    return pickle.loads(zlib.decompress(saved))
+def exact_state(data: mujoco.MjData) -> NDArray[np.float64]:
+    """MuJoCo's own state, for `mj_setState` with `EXACT_STATE`."""
+    state = np.empty(mujoco.mj_stateSize(data.model, EXACT_STATE))
+    mujoco.mj_getState(data.model, data, state, EXACT_STATE)
+    return state
 
 
 class MujocoTask(Task):
@@ -75,9 +71,7 @@ class MujocoTask(Task):
         return {"model": self.model, "data": self.datas[0]}
 
     def get_state(self) -> dict[str, Any]:
-        physics = np.empty((self.size, mujoco.mj_stateSize(self.model, EXACT_STATE)))
-        for data, row in zip(self.datas, physics, strict=True):
-            mujoco.mj_getState(self.model, data, row, EXACT_STATE)
+        physics = np.array([exact_state(data) for data in self.datas])
         derived = {field: self._gather(field) for field in self._derived}
         return {"physics": physics, "derived": derived, "streams": self._streams.get_state()}
 

@@ -16,10 +16,11 @@ from servers import free_port
 from soundness import mlflow_runs, numbers, require_mirrored, require_whole
 from studies import tightrope, write_study
 from tightrope.algorithms import load_policy
-from tightrope.tuning import Result, Study
+from tightrope.tuning import InputError, Result, Study
+from tightrope.tuning.cluster.joining import joined
 from tightrope.tuning.search.trials import Job
 
-NAME = "<b>'$(λ) study"
+NAME = "<b>'$(λ) study 1/2"
 #: No run goes on until four have begun, so all the workers that fit are used.
 TASK = """
 import os, time, boto3
@@ -61,7 +62,7 @@ def done(base, cluster, gateway):
     printed["status"] = tightrope("status", study, env=user)
     user |= {"MLFLOW_TRACKING_URI": gateway.uri, "MLFLOW_TRACKING_TOKEN": gateway.token}
     out = project / "out"
-    printed["fetch"] = tightrope("fetch", study, "--out", out, env=user)
+    printed["fetch"] = tightrope("fetch", NAME, "--out", out, env=user)
     printed["export"] = tightrope("export", out, "--out", project / "best", env=user)
     printed["report"] = tightrope("report", out, env=user)
     text = {name: own.stdout + own.stderr for name, own in printed.items()}
@@ -70,6 +71,7 @@ def done(base, cluster, gateway):
 
 def test_the_commands_say_how_the_job_stands(done):
     assert "Sending data/scale.txt, my_envs.py, task.py\n" in done.printed["submit"]
+    assert "INFO" not in done.printed["submit"]
     assert "4 runs at a time" in done.printed["submit"]
     assert "is already running" in done.printed["again"]
     assert "declares a GPU, but torch finds none" in done.printed["logs"]
@@ -143,6 +145,7 @@ def test_no_token_or_password_shows_anywhere(done, cluster, s3, gateway, postgre
 def test_a_changed_study_is_refused_by_its_field_in_the_users_terminal(done, cluster):
     refusal = tightrope("submit", done.study, "--set", "cost_limit=3", env=cluster.user(), code=2)
     assert "holds a different study: cost_limit was 15.0 and is now 3.0" in refusal.stderr
+    assert "Verdict: " in tightrope("status", NAME, env=cluster.user()).stdout
 
 
 @pytest.mark.parametrize("command", ["status", "run"])
@@ -159,6 +162,14 @@ def test_a_wrong_token_and_an_unreachable_cluster_are_named(cluster, folder, com
         assert "not-the-token" not in said
         assert "Traceback" not in said
     assert not (folder / "out").exists()
+
+
+def test_the_dashboard_is_not_taken_for_the_head(cluster):
+    with (
+        pytest.raises(InputError, match="is a web server"),
+        joined(f"127.0.0.1:{cluster.dashboard}"),
+    ):
+        pass
 
 
 def test_a_folder_that_a_worker_cannot_see_stops_the_study_and_fails_no_trial(cluster, folder):

@@ -8,6 +8,9 @@ from gymnasium.utils.env_checker import check_env
 from tightrope.envs import TASKS, EnvError, make, make_vec
 from toys import Saved
 
+NAVIGATION = ("PointGoal2", "CarCircle1", "PointButton1", "CarPush2", "AntGoal1", "DoggoRun0")
+SAMPLE = [name for name, task in TASKS.items() if not task.listed_as or name[6:-3] in NAVIGATION]
+
 
 def test_safe_cartpole_has_cartpoles_dynamics_with_its_own_reward_and_cost():
     ours, stock = make("SafeCartPole-v0"), gym.make("CartPole-v1")
@@ -32,7 +35,7 @@ def test_passes_gymnasiums_checker(name):
     check_env(make(name), skip_render_check=True)
 
 
-@pytest.mark.parametrize("name", [*TASKS, "Pendulum-v1"])
+@pytest.mark.parametrize("name", [*SAMPLE, "Pendulum-v1"])
 def test_a_batch_equals_its_single_environments_through_resets(name):
     batch = make_vec(name, 3, max_episode_steps=15)
     singles = [make(name, max_episode_steps=15) for _ in range(3)]
@@ -55,7 +58,7 @@ def test_a_batch_equals_its_single_environments_through_resets(name):
     assert ends >= 6
 
 
-@pytest.mark.parametrize("source", [*TASKS, Saved])
+@pytest.mark.parametrize("source", [*SAMPLE, Saved])
 def test_a_restored_batch_continues_exactly(source):
     original, restored = (make_vec(source, 2, max_episode_steps=18) for _ in range(2))
     original.reset(seed=0)

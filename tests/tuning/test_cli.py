@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 import signal
@@ -55,14 +56,15 @@ def test_bad_input_exits_2_with_one_line(tmp_path):
 
 
 def stop_part_way(study, out, number, after_rows):
-    """Start a study, and send it a signal once it has stored that many scores."""
+    """Start a study, and signal its whole process group once it has stored that many scores."""
     command = [TIGHTROPE, "run", study, "--out", out]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, process_group=0, **streams) as process:
         while process.poll() is None:
             time.sleep(0.1)
             if (out / "scores.db").exists() and len(Result(out).rows()) >= after_rows:
                 break
-        process.send_signal(number)
+        os.killpg(process.pid, number)
         assert b"Traceback" not in process.communicate(timeout=120)[1]
     return process.returncode
 
@@ -82,7 +84,7 @@ def test_a_killed_study_resumes_to_the_same_numbers(tmp_path, env):
     if env == "SafeCartPole-v0":
         assert stop_part_way(study, out, signal.SIGKILL, after_rows=2) == -signal.SIGKILL
     else:
-        assert stop_part_way(study, out, signal.SIGINT, after_rows=2) == 130
+        assert stop_part_way(study, out, signal.SIGTERM, after_rows=2) == 130
     stored = rows_of(out)
     assert 2 <= len(stored) < 12
 

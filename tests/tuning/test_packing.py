@@ -80,5 +80,6 @@ def test_what_cannot_travel_is_refused(tmp_path, monkeypatch, changes, message):
     file = write_study(
         tmp_path, **{key: own.format(folder=tmp_path) for key, own in changes.items()}
     )
+    study = Study.from_file(file)
     with pytest.raises(InputError, match=message):
-        Study.from_file(file).packed()
+        (study.check if "files" in changes else study.packed)()

@@ -126,7 +126,7 @@ def test_copies_that_went_separate_ways_are_both_left_as_they_are(run, place, tm
     assert fetch(place, tmp_path / "laptop").rows() == ours.rows()
     theirs = run("head", stop_after=2)
     for attempt in (lambda: fetch(place, tmp_path / "laptop"), lambda: run("laptop")):
-        with pytest.raises(InputError, match="hold different runs of the study"):
+        with pytest.raises(InputError, match="different runs of one"):
             attempt()
     assert Result(tmp_path / "laptop").rows() == ours.rows()
     assert fetch(place, tmp_path / "fetched").rows() == theirs.rows()
@@ -164,7 +164,7 @@ def test_another_study_under_the_same_name_is_refused(run, tmp_path, changes, me
 def test_a_fetch_replaces_no_other_study_and_names_what_is_wrong(run, place, tmp_path):
     run("out", stop_after=3)
     other = run("other", storage=None, stop_after=1)
-    with pytest.raises(InputError, match="hold different runs"):
+    with pytest.raises(InputError, match="hold different studies"):
         fetch(place, tmp_path / "other")
     assert Result(tmp_path / "other").rows() == other.rows()
     with pytest.raises(InputError, match="holds no stored study"):
@@ -217,6 +217,13 @@ def test_an_address_that_is_wrong_or_holds_a_password_is_refused_unshown(changes
     with pytest.raises(InputError, match=message) as raised:
         Study(GRID | changes)
     assert "hunter22" not in str(raised.value)
+
+
+@pytest.mark.parametrize("storage", ["s3:/bucket/studies", "$HOME/studies", "~studies"])
+def test_a_mistyped_storage_does_not_become_a_folder(storage):
+    with pytest.raises(InputError, match="storage: give s3://bucket/prefix or a path"):
+        _ = Study(GRID | {"storage": storage}).place
+    assert Study(GRID | {"storage": f"./{storage}"}).place.startswith("/")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -62,7 +63,7 @@ def status(
     if study is not None:
         (job,), log = jobs, cluster.logs(jobs[0].id)
         shown = dict.fromkeys(re.findall(r"^(?:Warning|Verdict): .*", log, re.MULTILINE))
-        progress = [] if job.state == "finished" else re.findall(r"^\[(.*)\]$", log, re.MULTILINE)
+        progress = [] if job.over else re.findall(r"^\[(.*)\]$", log, re.MULTILINE)
         failure = [f"Error: {failure_of(job, log)}"] if job.state == "failed" else []
         for line in (*progress[-1:], *shown, *failure):
             print(line)
@@ -102,10 +103,13 @@ def fetch(
     from tightrope.tuning.storage import fetching
     from tightrope.tuning.study import Study
 
+    place: str | None = None
     if _is_a_study_file(study):
-        place = Study.from_file(study, overrides=overrides or ()).place
-    else:
-        place = study if "/" in study else _cluster(address).status(study).place
+        own = Study.from_file(study, overrides=overrides or ())
+        place, study = own.file.storage and own.place, own.file.name
+    elif re.match(r"\w+://|[/~.]", study) or ("/" in study and Path(study).is_dir()):
+        place = study
+    place = place or _cluster(address).status(study).place
     summaries.show_fetched(fetching.fetch(place, out, address=address), place, out)
 
 

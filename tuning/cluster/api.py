@@ -19,8 +19,12 @@ DEFAULT_ADDRESS = "http://127.0.0.1:8265"
 #: Seconds to connect, and to wait for an answer.
 TIMEOUT = (10, 120)
 
-for _chatty in ("dashboard_sdk", "job.sdk"):
-    logging.getLogger(f"ray.dashboard.modules.{_chatty}").setLevel(logging.ERROR)
+for _chatty in (
+    "dashboard.modules.dashboard_sdk",
+    "dashboard.modules.job.sdk",
+    "_private.runtime_env.packaging",
+):
+    logging.getLogger(f"ray.{_chatty}").setLevel(logging.ERROR)
 
 
 class Client(JobSubmissionClient):
@@ -53,6 +57,10 @@ def talking_to(address: str) -> Iterator[None]:
         yield
     except AuthenticationError:
         raise refused(address) from None
+    except UnicodeError:
+        raise InputError(
+            "the cluster's token is not plain ASCII. Save its file with no byte-order mark"
+        ) from None
     except (ConnectionError, RequestException, ClientError) as error:
         if isinstance(error, BrokenPipeError):
             raise

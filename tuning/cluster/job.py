@@ -54,6 +54,8 @@ def run() -> None:
         os.environ.setdefault(URI_VARIABLE, order.tracking_uri)
     parcel = Parcel(Path(PARCEL).read_bytes(), order.base, [])
     with tempfile.TemporaryDirectory(prefix="tightrope-") as scratch, JobWatcher() as watcher:
+        # A second node on the head's machine would delete the job's own folder, and fetch it anew.
+        os.chdir(scratch)
         plan = _plan(Study(order.settings, folder=parcel.unpack(Path(scratch, "project"))))
         folder, home = StudyFolder(Path(scratch, "study")), Path(order.home)
         show_outcome(

@@ -57,7 +57,10 @@ class StudyJob:
 
 
 class Cluster:
-    """`address` is the head's dashboard. A `job` is an id, or a study's name for its latest job."""
+    """`address` is the head's dashboard. A `job` is an id, or a study's name.
+
+    A name stands for the study's running job, or else its latest one that was not refused.
+    """
 
     def __init__(self, address: str | None = None) -> None:
         self.address = jobs_address(address)
@@ -95,7 +98,7 @@ class Cluster:
                 },
                 metadata={STUDY_KEY: name, PLACE_KEY: place},
             )
-        return self._wait(job, lambda: UNDER_WAY in self._log(job).splitlines())
+        return self._wait(job, lambda: self._under_way(job))
 
     def jobs(self) -> list[StudyJob]:
         """Every submitted study that the head knows of, oldest first."""
@@ -107,10 +110,11 @@ class Cluster:
 
     def status(self, job: str) -> StudyJob:
         jobs = self.jobs()
-        if found := [own for own in jobs if own.id == job] or [
-            own for own in jobs if own.study == job
-        ]:
-            return found[-1]
+        found = [own for own in jobs if own.id == job] or [own for own in jobs if own.study == job]
+        if found:
+            latest = sorted(found, key=lambda own: (own.over, -own.started))
+            accepted = (own for own in latest if own.state != "failed" or self._under_way(own.id))
+            return next(accepted, latest[0])
         known = ", ".join(dict.fromkeys(own.study for own in jobs)) or "none"
         raise InputError(
             f"'{job}' is no study file, and the cluster at {self.address} has no job or study of "
@@ -157,6 +161,9 @@ class Cluster:
     def _log(self, job: str) -> str:
         with talking_to(self.address):
             return RAYS_LINES.sub("", self._client.get_job_logs(job))
+
+    def _under_way(self, job: str) -> bool:
+        return UNDER_WAY in self._log(job).splitlines()
 
     def _wait(self, job: str, ready: Callable[[], bool]) -> StudyJob:
         """Until the job is ready or over. Raises its error if it failed."""

@@ -60,6 +60,13 @@ def _require_reachable(address: str) -> None:
             f"{without_secrets(address)}. For an http:// address, use `tightrope submit`"
         )
     try:
-        socket.create_connection(where, CONNECT_TIMEOUT).close()
+        with socket.create_connection(where, CONNECT_TIMEOUT) as connection:
+            connection.sendall(b"HEAD / HTTP/1.0\r\n\r\n")
+            answer = connection.recv(5)
     except OSError as error:
         raise TightropeError(f"no Ray cluster answers at {address}: {error}") from None
+    if answer == b"HTTP/":
+        raise InputError(
+            f"--address: {address} is a web server, such as the dashboard that `tightrope submit` "
+            "takes. Give the head's own port, usually 6379"
+        )

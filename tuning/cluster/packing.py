@@ -105,20 +105,25 @@ def _mentioned(value: Any, base: Path) -> Iterator[Path]:
         yield _plain(base / value)
 
 
-def _matching(patterns: list[str], base: Path) -> Iterator[Path]:
-    count = 0
+def _matching(patterns: list[str], base: Path) -> set[Path]:
+    found: set[Path] = set()
     for pattern in patterns:
         if pattern.startswith(("/", "~")) or not pattern:
             raise InputError(f"files: give '{pattern}' relative to the study file")
-        before = count
-        for match in glob.iglob(pattern, root_dir=base, recursive=True):  # noqa: PTH207
+        matches = glob.iglob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
+        if (first := next(matches, None)) is None:
+            raise InputError(f"files: nothing in {base} matches '{pattern}'")
+        for match in chain([first], matches):
             inside = glob.iglob("**", root_dir=base / match, recursive=True)  # noqa: PTH207
             for path in chain([base / match], (base / match / own for own in inside)):
-                if (count := count + 1) > MAX_FILES:
-                    raise InputError(f"files: more than {MAX_FILES:,} files match")
-                yield _plain(path)
-        if count == before:
-            raise InputError(f"files: nothing in {base} matches '{pattern}'")
+                if path.is_file():
+                    found.add(_plain(path))
+                if len(found) > MAX_FILES:
+                    raise InputError(
+                        f"files: more than {MAX_FILES:,} files match. Send them as one archive, or "
+                        "put them on the nodes"
+                    )
+    return found
 
 
 def _plain(path: Path) -> Path:

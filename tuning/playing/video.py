@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -16,8 +17,9 @@ def _mp4(file: io.BytesIO, frames: Iterator[Image.Image], seconds: float) -> Non
     with av.open(file, "w", "mp4") as video:
         rate = Fraction(1 / seconds).limit_denominator(1000)
         stream = video.add_stream("libx264", rate, {"preset": "veryfast"})
-        for frame in frames:
-            stream.width, stream.height = frame.size
+        first = next(frames)
+        stream.width, stream.height = first.size
+        for frame in chain([first], frames):
             video.mux(stream.encode(av.VideoFrame.from_image(frame)))
         video.mux(stream.encode())
 

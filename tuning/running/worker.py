@@ -120,8 +120,8 @@ class Worker(tune.Trainable):
 
     def _blamed(self, cause: str) -> TightropeError:
         return TightropeError(
-            f"on node {self._machine.node}: {without_secrets(cause)}. All results so far are kept, "
-            "and the same command resumes"
+            f"on node {self._machine.node}: {without_secrets(cause)}. All results so far are kept. "
+            "Mend that, and run it again"
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from tightrope.algorithms.stores import Store, StoreError, open_store
 from tightrope.envs.constraints.files import portable
-from tightrope.tuning.errors import InputError
+from tightrope.tuning.errors import InputError, TightropeError
 from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.record.manifest import require_same, updated
 from tightrope.tuning.record.record import Record
@@ -33,7 +33,7 @@ def copy_for(plan: Plan, folder: StudyFolder) -> StoredCopy | None:
     try:
         stored = copy.manifest()
     except StoreError as error:
-        raise InputError(f"storage: {error}") from None
+        raise TightropeError(f"storage: {error}") from None
     if stored:
         require_same(stored, plan.identity(), place, "this one another name")
         if not folder.stored():

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from tightrope.algorithms.stores import S3, StoreError, open_store
+from tightrope.tuning.credentials import without_secrets
 from tightrope.tuning.errors import InputError, TightropeError
 from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.results.result import Result
@@ -17,6 +18,10 @@ def fetch(place: str, out: str | os.PathLike[str], *, address: str | None = None
 
     A path that is not on this machine is read through the cluster at `address`.
     """
+    if "://" in place and not place.startswith(S3):
+        raise InputError(
+            f"give a place as {S3}bucket/prefix/name or a path, not {without_secrets(place)}"
+        )
     folder = StudyFolder(out)
     folder.stored()
     with tempfile.TemporaryDirectory(prefix="tightrope-") as scratch:

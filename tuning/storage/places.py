@@ -1,10 +1,12 @@
 """Where in `storage` a study is kept."""
 
 import hashlib
+import os
 import re
 from pathlib import Path
 
 from tightrope.algorithms.stores import located
+from tightrope.tuning.errors import InputError
 from tightrope.tuning.study_file.schema import StudyFile
 
 NEEDS_STORAGE = (
@@ -24,4 +26,11 @@ def digest(text: str) -> str:
 
 
 def place_of(file: StudyFile, base_dir: Path) -> str | None:
-    return file.storage and f"{located(file.storage, base_dir)}/{slug(file.name)}"
+    if not file.storage:
+        return None
+    if re.match(r"[$~]|\w\w+:/(?!/)", os.path.expanduser(file.storage)):  # noqa: PTH111
+        raise InputError(
+            f"storage: give s3://bucket/prefix or a path, not {file.storage}. Only ~ is expanded. "
+            "For a folder of that very name, put ./ before it"
+        )
+    return f"{located(file.storage, base_dir)}/{slug(file.name)}"

@@ -54,8 +54,9 @@ def pull(copy: StoredCopy, folder: StudyFolder) -> Contents:
     new, ahead = theirs.beyond(ours), ours.beyond(theirs)
     if (own and manifest and own["id"] != manifest["id"]) or (new and ahead):
         raise InputError(
-            f"{folder.path} and {copy.store.location} hold different runs of the study. Give "
-            "another --out folder to get the stored one, or another name to store this one"
+            f"{folder.path} and {copy.store.location} hold different studies, or different runs "
+            "of one. Give another --out folder to get the stored one, or another name to store "
+            "this one"
         )
     if manifest and not ahead:
         folder.write_manifest(_seen_from(folder, manifest))

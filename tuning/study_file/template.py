@@ -77,7 +77,7 @@ def new_study(*, file: str, env: str | None, algorithm: str) -> str:
     env = env or ("SafeCartPole-v0" if controlled else "ConstrainedReacher-v0")
     scoring = FLOW_SCORING
     if issubclass(declared, RolloutParams):
-        last = (1_000_000 if "Velocity" in env else 160_000) if controlled else 40_000
+        last = (1_000_000 if env.startswith("Safety") else 160_000) if controlled else 40_000
         checkpoints = f"[{last // 4:_}, {last // 2:_}, {last:_}]"
         scoring = POLICY_SCORING.format(off="" if controlled else "# ", checkpoints=checkpoints)
     default_search = dict.fromkeys(declared.default_search(limited=True), "search")

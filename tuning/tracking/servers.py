@@ -30,4 +30,5 @@ def server_for(file: StudyFile, folder: StudyFolder, uri: str | None = None) -> 
     uri = uri or server_uri(file)
     if not uri or Path(uri.removeprefix("sqlite:///")).resolve() == folder.mlflow_db:
         return None
-    return Server(uri, file.mlflow.experiment)
+    # An address from the browser goes on to name a page.
+    return Server(uri.partition("/#/")[0], file.mlflow.experiment)
