@@ -6,10 +6,10 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from mujoco.batch import DATA_FIELDS
 from numpy.typing import NDArray
 
 from tightrope.envs.navigation.package import package_env, scene_spec
-from tightrope.envs.tasks.physics import EXACT_STATE, exact_state
 
 #: A body that stays slower than this is not simulated until something touches it (m/s). A vase
 #: costs from ten times this speed.
@@ -18,8 +18,12 @@ SLEEP_BELOW = 1e-5
 READ = ("sensordata", "xpos", "xmat", "qvel")
 #: The fields of MjModel that hold a layout.
 PLACED = ("body_pos", "body_quat", "qpos0", "eq_data", "geom_pos", "geom_quat")
-#: The fields of MjData that say what is asleep, which MuJoCo's own state leaves out.
-SLEEP = ("tree_asleep", "qacc", *(name for name in dir(mujoco.MjData) if "_awake" in name))
+#: A body that wakes starts from what was last computed for it, which MuJoCo's state leaves out. So
+#: a snapshot has all of MjData's arrays and counts, but for the constraints that each frame redoes.
+SAVED = (
+    *(name for name in sorted(DATA_FIELDS) if not name.startswith(("n", "solver"))),
+    *(name for name in dir(mujoco.MjData) if name.startswith("n") and name.endswith("_awake")),
+)
 
 
 class Scenes:
@@ -129,9 +133,8 @@ class Scenes:
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "physics": [exact_state(data) for data in self.datas],
             "placed": [_copied(model, PLACED) for model in self.models],
-            "sleep": [_copied(data, SLEEP) for data in self.datas],
+            "physics": [_copied(data, SAVED) for data in self.datas],
             "streams": deepcopy(self._streams),
             "undrawn": [self._steps - drawn for drawn in self._drawn],
         }
@@ -141,9 +144,7 @@ class Scenes:
             for field, value in state["placed"][index].items():
                 setattr(model, field, value)
             mujoco.mj_resetData(model, data)
-            mujoco.mj_setState(model, data, state["physics"][index], EXACT_STATE)
-            mujoco.mj_forward(model, data)
-            for field, value in state["sleep"][index].items():
+            for field, value in state["physics"][index].items():
                 setattr(data, field, value)
         self._streams = deepcopy(state["streams"])
         self._drawn = [self._steps - undrawn for undrawn in state["undrawn"]]

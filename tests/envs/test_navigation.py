@@ -95,6 +95,7 @@ def test_a_state_saved_at_any_step_continues_exactly(task, fast):
             awake.add(view.data.ntree_awake)
         action = steered(view, rng)[None]
         np.testing.assert_equal(restored.step(action), taken := original.step(action))
+        np.testing.assert_equal(*(own.task.data.qacc_warmstart for own in (restored, original)))
         goals += taken[1][0] > 0.5
     assert goals
     assert "Goal" not in task or {1, 2} <= awake
