@@ -12,7 +12,9 @@ S3 = "s3://"
 
 def located(location: str, start: str | Path) -> str:
     """`location` with a relative path taken from the folder `start`."""
-    return location if location.startswith(S3) else str(Path(start, Path(location).expanduser()))
+    if location.startswith(S3):
+        return location
+    return str(Path(start, Path(location).expanduser() if location[:1] == "~" else location))
 
 
 def open_store(location: str) -> Store:
