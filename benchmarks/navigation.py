@@ -38,18 +38,13 @@ def timed(name: str, seed: int) -> tuple[float, float]:
     # PPO has 16 by default. The other robots' physics is so slow that fewer will do.
     env = make_vec(name, 16 if re.search("Point|Car", name) else 4)
     actions = wandering(env.single_action_space, seed, STEPS, env.num_envs)
-
-    def play() -> float:
+    # The readings of the clock count against us.
+    with time_in(mujoco, ["mj_step", "mj_forward"]) as physics:
         start = time.perf_counter()
         env.reset(seed=seed)
         for action in actions:
             env.step(action)
-        return time.perf_counter() - start
-
-    whole = play()
-    # The same steps again, since the clock's readings would slow the first pass.
-    with time_in(mujoco, ["mj_step", "mj_forward"]) as physics:
-        play()
+        whole = time.perf_counter() - start
     return whole / STEPS / env.num_envs, physics[0] / STEPS / env.num_envs
 
 
