@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-FORMAT = 1
+FORMAT = 2
 PARTIAL = ".partial"
 Arrays = dict[str, NDArray[Any]]
 

@@ -43,6 +43,13 @@ class Search:
     log: bool = False
 
 
+@dataclass(frozen=True)
+class Among:
+    """The same for a parameter that is searched among choices."""
+
+    choices: tuple[Any, ...]
+
+
 class Params(BaseModel):
     """An algorithm's parameters, and what a study can know of it without importing it."""
 
@@ -57,9 +64,10 @@ class Params(BaseModel):
         return cls(**{name: values[name] for name in cls.model_fields})
 
     @classmethod
-    def search_range(cls, name: str) -> Search | None:
+    def search_range(cls, name: str) -> Search | Among | None:
         """The default search range of a parameter, if it declares one."""
-        return next((m for m in cls.model_fields[name].metadata if isinstance(m, Search)), None)
+        metadata = cls.model_fields[name].metadata
+        return next((own for own in metadata if isinstance(own, Search | Among)), None)
 
     @classmethod
     def default_search(cls, *, limited: bool) -> tuple[str, ...]:

@@ -34,18 +34,18 @@ STEPS = 1000
 
 
 def timed(name: str, seed: int) -> tuple[float, float]:
-    """The seconds of a step, and those of its calls to the physics."""
+    """The CPU-seconds of a step, and its time over that of its calls to the physics."""
     # PPO has 16 by default. The other robots' physics is so slow that fewer will do.
     env = make_vec(name, 16 if re.search("Point|Car", name) else 4)
     actions = wandering(env.single_action_space, seed, STEPS, env.num_envs)
     # The readings of the clock count against us.
     with time_in(mujoco, ["mj_step", "mj_forward"]) as physics:
-        start = time.perf_counter()
+        start, cpu = time.perf_counter(), time.process_time()
         env.reset(seed=seed)
         for action in actions:
             env.step(action)
-        whole = time.perf_counter() - start
-    return whole / STEPS / env.num_envs, physics[0] / STEPS / env.num_envs
+        whole, cpu = time.perf_counter() - start, time.process_time() - cpu
+    return cpu / STEPS / env.num_envs, whole / physics[0]
 
 
 def main() -> None:
@@ -62,13 +62,13 @@ def main() -> None:
             file = Path(scratch, "recorded.npz")
             command = [*PEER, name, str(options.seed), str(STEPS), file]
             subprocess.run(command, check=True, capture_output=True)
-            ours, physics = timed(name, options.seed)
+            ours, over_physics = timed(name, options.seed)
             theirs, errors = float(np.load(file)["seconds"]), replayed(name, file)
         worst = np.maximum(errors.observations, errors.rewards)
         beside, seen = side_by_side(name, options.seed, STEPS, STEPS // 2)
         print(
             f"{name[6:-3]:15} {ours * 1e6:5.0f} {theirs * 1e6:7.0f} {theirs / ours:6.1f} "
-            f"{ours / physics:10.2f}{_agreement(worst, errors.same_cost.mean())}"
+            f"{over_physics:10.2f}{_agreement(worst, errors.same_cost.mean())}"
             f"{_agreement(beside, 1 - seen['disagreements'] / STEPS)}",
             flush=True,
         )

@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tightrope.envs.baselines import Rule, Script
 from tightrope.envs.batching.task import Task
 from tightrope.envs.errors import EnvError
+from tightrope.envs.surveillance import baselines as patrols
+from tightrope.envs.surveillance.task import Surveillance
 from tightrope.envs.tasks.bikes import BikeSharing, allocation_in
 from tightrope.envs.tasks.cartpole import SafeCartPole
 from tightrope.envs.tasks.robots import ROBOTS, Robot
@@ -24,7 +26,7 @@ class BuiltIn:
     #: The settings of its action constraint, given the task.
     constraint: Callable[[Any], dict[str, Any]] | None = None
     #: Policies that need no training, which a study's scores are shown beside.
-    baselines: Mapping[str, Callable[[NDArray[Any]], NDArray[Any]]] = field(default_factory=dict)
+    baselines: Mapping[str, Rule | Script] = field(default_factory=dict)
     #: The pattern of ids that stands for it in a list, if it is one of many.
     listed_as: str | None = None
 
@@ -91,6 +93,13 @@ TASKS = {
         for robot in NAVIGATORS
         for level in range(levels)
     },
+    "PersistentSurveillance-v0": BuiltIn(
+        "Keep 56 hexes recently visited, by choosing headings. A no-fly zone may cost.",
+        Surveillance,
+        baselines={
+            own.__name__: Script(own) for own in (patrols.random, patrols.greedy, patrols.tour)
+        },
+    ),
     "ConstrainedReacher-v0": BuiltIn(
         "Reach a target with a₁² + a₂² ≤ 0.05.",
         _reacher,

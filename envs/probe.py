@@ -4,16 +4,20 @@ import pickle
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from tightrope.envs.batching.task import Task
 from tightrope.envs.batching.vector import BatchedEnv
 from tightrope.envs.constraints.base import Constraint
 from tightrope.envs.constraints.checks import check_constraint
 from tightrope.envs.errors import UNDECLARED_EPISODE_STEPS, EndlessEpisodeError, EnvError
+from tightrope.envs.metrics import Reduction
+from tightrope.envs.tasks.external import ExternalTask
 
 COMPARED_STEPS = 100
 #: An action constraint is tried on this many actions in each first state.
@@ -38,6 +42,9 @@ class Probe:
     restores_state: bool
     actions: gym.Space[Any]
     constraint: Constraint | None
+    metrics: dict[str, Reduction]
+    #: The entries of `info` that were seen to hold a number.
+    reported: set[str]
 
 
 def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe:
@@ -58,7 +65,7 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
             _continues_exactly(twin, restored, actions, options)
             for options in ({}, {"first_episode_steps": 10})
         )
-        timed_out_at = _explore(env, needs_cost)
+        timed_out_at, reported = _explore(env, needs_cost)
         task = env.task
         return Probe(
             max_episode_steps=task.max_episode_steps,
@@ -69,6 +76,8 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
             restores_state=restores_state,
             actions=task.action_space,
             constraint=task.constraint,
+            metrics=dict(task.metrics),
+            reported=reported,
         )
 
 
@@ -88,24 +97,23 @@ def _continues_exactly(
     return _same(_play(original, actions), _play(restored, actions))
 
 
-def _explore(env: BatchedEnv, needs_cost: bool) -> int | None:
-    """Step until episodes are known to end and, if it is needed, a cost has shown up.
+def _explore(env: BatchedEnv, needs_cost: bool) -> tuple[int | None, set[str]]:
+    """Step until episodes are known to end, and the metrics and any needed cost have shown up.
 
-    Returns the length of the first episode to end, if it ended by timing out.
+    Returns the length of the first episode to end if it timed out, and what `info` reported.
     """
-    ended, timed_out_at = False, None
+    ended, timed_out_at, reported = False, None, set[str]()
     env.reset(seed=0)
     for step in range(UNDECLARED_EPISODE_STEPS):
         ends = ended or env.task.max_episode_steps is not None
-        cost_settled = (
-            env.task.reports_cost or not needs_cost or (ended and step >= COST_SEARCH_STEPS)
-        )
-        if ends and cost_settled:
+        found = (env.task.reports_cost or not needs_cost) and reported.issuperset(env.task.metrics)
+        if ends and (found or (ended and step >= COST_SEARCH_STEPS)):
             break
         *_, truncated, info = env.step(env.action_space.sample())
         if not ended and truncated.any():
             timed_out_at = step + 1
         ended |= "final_obs" in info
+        reported |= _numbers_in(info, env.task.unconstrained)
     if not ended and env.task.max_episode_steps is None:
         raise EndlessEpisodeError
     if needs_cost and not env.task.reports_cost:
@@ -114,7 +122,22 @@ def _explore(env: BatchedEnv, needs_cost: bool) -> int | None:
             'info["cost"] (0 on safe steps) or as the third of six values from step(), or remove '
             "cost_limit"
         )
-    return timed_out_at
+    return timed_out_at, reported
+
+
+def _numbers_in(info: dict[str, Any], task: Task) -> set[str]:
+    """A batch's info passes on only the metrics of an external environment's own."""
+    rows = [{name: own[0] for name, own in info.items() if name not in ("final_obs", "_final_obs")}]
+    if isinstance(task, ExternalTask):
+        rows = [
+            {name: own for name, own in rows[0].items() if name not in task.metrics},
+            *task.infos,
+        ]
+    return {str(name) for row in rows for name, own in row.items() if _is_a_number(own)}
+
+
+def _is_a_number(value: Any) -> bool:
+    return isinstance(value, Real | np.bool_) or (isinstance(value, np.ndarray) and value.size == 1)
 
 
 def _play(env: BatchedEnv, actions: list[NDArray[Any]]) -> list[NDArray[Any]]:

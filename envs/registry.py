@@ -16,6 +16,7 @@ from tightrope.envs.batching.task import Task
 from tightrope.envs.batching.vector import BatchedEnv
 from tightrope.envs.catalogue import TASKS, BuiltIn
 from tightrope.envs.errors import ConstraintError, EnvError, did_you_mean
+from tightrope.envs.metrics import Reduction
 from tightrope.envs.tasks.external import ExternalEnv, ExternalTask
 
 #: A built-in id, a Gymnasium id, "my_env.py:make_env", or a function that makes an environment.
@@ -34,6 +35,8 @@ class Recipe:
     #: A time limit. Under the key of the same name in `config`, it reaches the constructor too.
     max_episode_steps: int | None = None
     constraint: ConstraintSettings = None
+    #: Entries of a step's info to score. None takes the task's own way for one, or else "last".
+    metrics: Mapping[str, Reduction | None] | None = None
 
     def single(self) -> gym.Env[Any, Any]:
         if self._built_in or self.constraint is not None:
@@ -48,6 +51,11 @@ class Recipe:
     def _constrained(self, size: int) -> Task:
         built_in = self._built_in
         task = self._task(built_in, size) if built_in else ExternalTask(self._external(), size)
+        named = (self.metrics or {}).items()
+        task.metrics = {
+            **task.metrics,
+            **{name: how or task.metrics.get(name, "last") for name, how in named},
+        }
         if built_in and built_in.constraint:
             if self.constraint is not None:
                 raise ConstraintError(f"{self.source} has its own, and cannot take another")

@@ -10,6 +10,7 @@ from tightrope.tuning.errors import InputError, NothingFeasibleError, TightropeE
 
 if TYPE_CHECKING:
     from tightrope.tuning.cluster.jobs import Cluster
+    from tightrope.tuning.playing.deployment import deploy
     from tightrope.tuning.playing.episode import play
     from tightrope.tuning.results.comparison import compare
     from tightrope.tuning.results.result import Result
@@ -24,6 +25,7 @@ __all__ = [
     "Study",
     "TightropeError",
     "compare",
+    "deploy",
     "fetch",
     "play",
 ]
@@ -34,6 +36,7 @@ _HOMES = {
     "compare": "results.comparison",
     "Cluster": "cluster.jobs",
     "fetch": "storage.fetching",
+    "deploy": "playing.deployment",
     "play": "playing.episode",
 }
 

@@ -10,8 +10,8 @@ from tightrope.algorithms.ddpg.networks import Networks, Sizes, initial_weights
 from tightrope.algorithms.ddpg.params import DDPGParams
 from tightrope.algorithms.flow.files import put_together, taken_apart
 from tightrope.algorithms.flow.flows import Flow
-from tightrope.algorithms.maths.distributions import Squashed
 from tightrope.algorithms.maths.seeding import Stream, generator
+from tightrope.algorithms.maths.squashing import Squashed
 from tightrope.algorithms.policy.actions import BoxActions
 from tightrope.algorithms.policy.agent import Agent
 from tightrope.algorithms.policy.policy import Policy
@@ -37,9 +37,11 @@ class DDPGAgent(Agent):
         self._noise, self._get_flow = params.noise, get_flow
         self._flow: Flow | None = None
         outputs = constraint.free if constraint and get_flow else self.actions.size
+        self.squashed = Squashed(self.actions.angles, params.heading)
+        paired = len(self.squashed.paired)
         sizes = Sizes(
-            actor=[self.features, *params.hidden, outputs],
-            critic=[self.actions.size + self.features, *params.hidden, 1],
+            actor=[self.features, *params.hidden, outputs + paired],
+            critic=[self.actions.size + paired + self.features, *params.hidden, 1],
             critics=2 if params.twin_critics else 1,
         )
         self.networks = Networks(initial_weights(sizes, generator(seed, Stream.WEIGHTS)), sizes)
@@ -54,7 +56,7 @@ class DDPGAgent(Agent):
     def policy(self) -> Policy:
         return self._frozen(
             relu=True,
-            distribution=Squashed,
+            distribution=self.squashed,
             std=np.full((1, 1), self._noise, np.float32),
             deterministic=True,
             flow=self.flow,

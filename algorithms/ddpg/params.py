@@ -1,13 +1,15 @@
 """The parameters of the DDPG family."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import gymnasium as gym
 import numpy as np
 from pydantic import Field
 
 from tightrope.algorithms.flow.params import NEEDS_A_CONSTRAINT, FlowSettings
+from tightrope.algorithms.maths.squashing import Heading
 from tightrope.algorithms.params import (
+    Among,
     Real,
     RolloutParams,
     Search,
@@ -18,6 +20,7 @@ from tightrope.algorithms.params import (
     num_envs_field,
 )
 from tightrope.envs import Constraint
+from tightrope.envs.batching.angles import angles_of
 from tightrope.envs.constraints.states import UNBOUNDED
 
 
@@ -63,6 +66,12 @@ class DDPGParams(RolloutParams):
     target_noise: Annotated[Real, Search(0, 0.4)] = Field(
         0.0, ge=0, le=10, description="Noise on the target actor, clipped at 2.5 times this."
     )
+    heading: Annotated[Heading, Among(get_args(Heading))] = Field(
+        "vector", description="How the actor gives an angle: angle, sincos or vector."
+    )
+    preactivation_penalty: Annotated[Real, Search(1e-4, 0.1, log=True)] = Field(
+        0.0, ge=0, description="Weight of the squared outputs before tanh in the actor's loss."
+    )
     normalize_observations: bool = Field(
         True, description="Standardise observations by their running mean and variance."
     )
@@ -81,6 +90,8 @@ class DDPGParams(RolloutParams):
                 f"needs continuous actions with finite bounds, and the environment has {actions}. "
                 "Use pid_lagrangian_ppo"
             )
+        if angles_of(actions) and constraint and constraint.free < constraint.size:
+            raise ValueError("cannot take angular actions under a constraint that fixes their sum")
         super().check_task(values, actions, constraint)
 
 

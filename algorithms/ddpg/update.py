@@ -11,11 +11,11 @@ from tightrope.algorithms.ddpg.heads import Head
 from tightrope.algorithms.ddpg.networks import ONLINE, TARGET, Networks
 from tightrope.algorithms.ddpg.params import DDPGParams
 from tightrope.algorithms.ddpg.replay import Replay
+from tightrope.algorithms.ddpg.units import Units
 from tightrope.algorithms.errors import require_finite
 from tightrope.algorithms.maths import mlp
 from tightrope.algorithms.maths.adam import Adam
 from tightrope.algorithms.maths.arrays import Array, keep_freed_memory, like, namespace, to_numpy
-from tightrope.algorithms.maths.distributions import Squashed
 from tightrope.algorithms.maths.seeding import Stream, generator
 from tightrope.algorithms.policy.rollout import Rollout
 from tightrope.envs.constraints.base import Floats
@@ -24,14 +24,6 @@ from tightrope.envs.constraints.base import Floats
 DRAWN_AT_ONCE = 4096
 #: The target noise is clipped to this many standard deviations, as in TD3.
 TARGET_NOISE_CLIP = 2.5
-
-
-class Units(NamedTuple):
-    """The critics see (action − middle) / half_width and reward / `reward`."""
-
-    middle: Floats
-    half_width: Floats
-    reward: float
 
 
 class Batch(NamedTuple):
@@ -65,7 +57,7 @@ class Updater:
         agent, params = self.agent, self.params
         seen = rollout.observations[:-1].reshape(rollout.terminated.size, -1)
         outputs = mlp.forward(agent.networks.actor, agent.inputs(seen).T, relu=True)[-1]
-        saturation = float(Squashed.saturation(np.tanh(to_numpy(outputs).T)).mean())
+        saturation = float(agent.squashed.saturation(to_numpy(outputs)).mean())
         if params.normalize_observations:
             agent.observe(seen)
         self.replay.add(rollout, actions)
@@ -85,19 +77,22 @@ class Updater:
     def gradients(self, batch: Batch, head: Head, *, with_actor: bool) -> Iterator[Array]:
         """The critics' gradient, and then the actor's under the first critic as it is by then.
 
-        The critics minimise ½·(Q(s, a) − r − γ·min Q′(s′, a′))², and the actor maximises Q(s, a).
+        The critics minimise ½·(Q(s, a) − r − γ·min Q′(s′, a′))², and the actor maximises
+        Q(s, a) − penalty·‖u‖², where u are its outputs before they are squashed.
         """
         networks, xp = self.agent.networks, namespace(batch.inputs)
-        size, count = self.agent.actions.size, batch.inputs.shape[-1]
+        squashed, units = self.agent.squashed, self._units()
+        size, count = self.agent.actions.size + len(units.paired), batch.inputs.shape[-1]
         rows = slice(ONLINE if with_actor else TARGET, None)
         actors = [layer[rows] for layer in networks.actors]
         acting = mlp.forward(actors, batch.inputs[rows, size:], relu=True)
-        outputs = xp.tanh(acting[-1])
+        outputs = squashed.cube(acting[-1])
         if batch.target_noise is not None:
-            outputs[-1] = (outputs[-1] + batch.target_noise).clip(-1, 1)
+            outputs[-1] = squashed.bounded(outputs[-1] + batch.target_noise)
         columns = xp.concatenate(list(outputs), axis=1)
         actions, head_backward = head(columns, batch.states[-columns.shape[1] :])
-        judged = like(self._in_units(actions).T, columns)
+        seen = units.seen(actions)
+        judged = like(seen.T, columns)
 
         batch.inputs[TARGET, :size] = judged[:, -count:]
         judging = mlp.forward(networks.all_critics, batch.inputs[:, None], relu=True)
@@ -112,9 +107,11 @@ class Updater:
         inputs[:size] = judged[:, :count]
         judging = mlp.forward(critic, inputs, relu=True)
         by_first = mlp.backward(critic, judging, xp.full_like(judging[-1], -1 / count), relu=True)
-        by_actions = to_numpy(critic[0][:, :size].T @ by_first).T / self._units().half_width
-        by_outputs = head_backward(by_actions) * (1 - outputs[ONLINE] ** 2)
+        by_actions = units.backward(seen[:count], to_numpy(critic[0][:, :size].T @ by_first).T)
         online = [own[ONLINE] for own in acting]
+        by_outputs = squashed.backward(online[-1], head_backward(by_actions))
+        if penalty := self.params.preactivation_penalty:
+            by_outputs += 2 * penalty / count * online[-1]
         mlp.backward(networks.actor, online, by_outputs, self._gradient.actor, relu=True)
         yield self._gradient.actor_weights
 
@@ -129,7 +126,7 @@ class Updater:
             both = np.stack([steps.observations, steps.next_observations], axis=1)
             observations = both.reshape(-1, agent.features)
             features = agent.inputs(observations).reshape(len(both), 2, size, -1)
-            actions = like(self._in_units(steps.actions)[:, None].repeat(2, axis=1), flat)
+            actions = like(self._units().seen(steps.actions)[:, None].repeat(2, axis=1), flat)
             inputs = namespace(flat).concatenate([actions.mT, features.mT], axis=2)
             observed = list(agent.constraint.observed if agent.constraint else ())
             states = observations.T[observed].astype(np.float64).T
@@ -153,23 +150,16 @@ class Updater:
         self.units = state["units"] and Units(*state["units"])
 
     def _units(self) -> Units:
-        """Fixed by the steps before the first update, so that no task's scale matters."""
+        """Fixed by the steps before the first update."""
         if self.units is None:
-            steps = self.replay[:]
-            low, high = (end(steps.actions.astype(np.float64), axis=0) for end in (np.min, np.max))
-            reward = float(np.sqrt(np.mean(steps.rewards.astype(np.float64) ** 2)))
-            half_width = np.where(high > low, (high - low) / 2, 1.0)
-            self.units = Units((high + low) / 2, half_width, reward or 1.0)
+            self.units = Units.of(self.replay[:], self.agent.actions, self.agent.squashed.paired)
         return self.units
-
-    def _in_units(self, actions: NDArray[Any]) -> Floats:
-        units = self._units()
-        return (actions - units.middle) / units.half_width
 
     def _noise(self, rng: np.random.Generator) -> Array | None:
         if not self.params.target_noise:
             return None
-        shape = (self.agent.networks.sizes.actor[-1], self.params.minibatch_size)
+        outputs = self.agent.networks.sizes.actor[-1] - len(self.agent.squashed.paired)
+        shape = (outputs, self.params.minibatch_size)
         noise = rng.standard_normal(shape, np.float32).clip(-TARGET_NOISE_CLIP, TARGET_NOISE_CLIP)
         return like(self.params.target_noise * noise, self.agent.networks.flat)
 

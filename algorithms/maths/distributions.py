@@ -3,15 +3,12 @@
 `log_std` has shape (actions, 1). A categorical distribution ignores it.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.algorithms.maths.arrays import Array, namespace
-
-#: Beyond this, the slope of tanh is under 2% of its slope at 0.
-SATURATED = 0.99
 
 
 class Differentiated(NamedTuple):
@@ -80,22 +77,6 @@ class Gaussian:
         return Differentiated(log_std.sum(), 0.0, 1.0)
 
 
-class Squashed:
-    """tanh of the outputs, plus normal noise, clipped to the cube [−1, 1]ⁿ."""
-
-    noise = Gaussian.noise
-
-    @staticmethod
-    def sample(outputs: Array, std: Array, noise: Array) -> Array:
-        """Shape (batch, actions)."""
-        return np.minimum(np.maximum(np.tanh(outputs) + std * noise, -1), 1).T
-
-    @staticmethod
-    def saturation(samples: NDArray[Any]) -> NDArray[np.float64]:
-        """The share of each sample's entries at which tanh has all but lost its slope."""
-        return (np.abs(samples) > SATURATED).mean(axis=1)
-
-
 class Uniform:
     """Any point of the cube, whatever the outputs."""
 
@@ -108,7 +89,12 @@ class Uniform:
         return noise.T
 
 
-Distribution = type[Categorical] | type[Gaussian] | type[Squashed] | type[Uniform]
+class Distribution(Protocol):
+    """What a policy needs of one."""
+
+    def noise(self, rng: np.random.Generator, shape: tuple[int, ...], /) -> NDArray[np.float32]: ...
+
+    def sample(self, outputs: Array, std: Array, noise: Array, /) -> Array: ...
 
 
 def _softmax(logits: Array) -> tuple[Array, Array]:

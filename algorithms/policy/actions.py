@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.algorithms.maths.distributions import Categorical, Gaussian
+from tightrope.algorithms.maths.squashing import wrapped
+from tightrope.envs.batching.angles import AngularBox, angles_of
 
 
 class DiscreteActions:
@@ -17,6 +19,7 @@ class DiscreteActions:
     def __init__(self, space: gym.spaces.Discrete) -> None:
         self.space = space
         self.size = int(space.n)
+        self.angles: list[int] = []
 
     def to_env(self, samples: NDArray[Any]) -> NDArray[Any]:
         return samples + self.space.start if self.space.start else samples
@@ -26,26 +29,30 @@ class DiscreteActions:
 
 
 class BoxActions:
-    """Samples with [−1, 1] stretched over each bounded dimension, then clipped."""
+    """Samples with [−1, 1] stretched over each bounded dimension, then clipped. Angles wrap."""
 
     distribution = Gaussian
 
     def __init__(self, space: gym.spaces.Box) -> None:
         self.space = space
-        self.size = space.low.size
+        self.size, self.angles = space.low.size, angles_of(space)
         self._low, self._high = space.low.ravel(), space.high.ravel()
         bounded = np.isfinite(self._low) & np.isfinite(self._high)
         low, high = np.where(bounded, self._low, -1), np.where(bounded, self._high, 1)
         self.centre, self.radius = high / 2 + low / 2, high / 2 - low / 2
 
     def to_env(self, samples: NDArray[Any]) -> NDArray[Any]:
+        if self.angles:
+            samples = samples.copy()
+            samples[:, self.angles] = wrapped(samples[:, self.angles])
         actions = (self.centre + self.radius * samples).astype(self.space.dtype, copy=False)
         return np.minimum(np.maximum(actions, self._low), self._high).reshape(-1, *self.space.shape)
 
     def describe(self) -> dict[str, Any]:
         # As text, because JSON has no infinity.
         low, high = (bound.astype(str).tolist() for bound in (self.space.low, self.space.high))
-        return {"type": "box", "low": low, "high": high, "dtype": str(self.space.dtype)}
+        box = {"type": "box", "low": low, "high": high, "dtype": str(self.space.dtype)}
+        return box | {"angles": self.angles}
 
 
 Actions = DiscreteActions | BoxActions
@@ -64,4 +71,5 @@ def actions_from(description: dict[str, Any]) -> Actions:
         return DiscreteActions(gym.spaces.Discrete(description["n"], start=description["start"]))
     dtype = description["dtype"]
     low, high = (np.array(description[bound]).astype(dtype) for bound in ("low", "high"))
-    return BoxActions(gym.spaces.Box(low, high, dtype=dtype))
+    box = gym.spaces.Box(low, high, dtype=dtype)
+    return BoxActions(AngularBox(box, description.get("angles", [])))

@@ -1,30 +1,34 @@
 """Scores a policy on a fixed set of whole episodes."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from itertools import count
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.algorithms.errors import require_finite
-from tightrope.algorithms.maths.distributions import Squashed
 from tightrope.algorithms.maths.seeding import (
     Stream,
     env_seeds,
     generator,
     global_generators_seeded,
 )
+from tightrope.algorithms.maths.squashing import Squashed
+from tightrope.algorithms.policy.histograms import Histograms
 from tightrope.algorithms.policy.policy import Policy
 from tightrope.envs import BatchedEnv
+from tightrope.envs.baselines import Rule, Script
 from tightrope.envs.errors import UNDECLARED_EPISODE_STEPS, EndlessEpisodeError
+from tightrope.envs.metrics import Tally
 
 #: The most environments that are open at once.
 MAX_BATCH = 64
-#: A policy that is a plain function from a batch of observations to their actions.
-Rule = Callable[[NDArray[Any]], NDArray[Any]]
+Columns = dict[str, NDArray[np.float64]]
 
 
 class Episodes(NamedTuple):
@@ -38,11 +42,16 @@ class Episodes(NamedTuple):
     violation_sizes: NDArray[np.float64] | None = None
     #: For an actor that ends in tanh: the share of its outputs that were saturated.
     saturations: NDArray[np.float64] | None = None
+    #: The environment's own, by name.
+    metrics: Mapping[str, NDArray[np.float64]] = MappingProxyType({})
+    #: For such an actor: where its choices lay, over all the episodes.
+    histograms: Histograms | None = None
 
-    def scores(self) -> dict[str, NDArray[np.float64]]:
+    def scores(self) -> Columns:
         """Those that apply, under the names that a study reports."""
         named = {
             "return": self.returns,
+            **self.metrics,
             "cost": self.costs,
             "violations": self.violations,
             "violation_size": self.violation_sizes,
@@ -52,7 +61,7 @@ class Episodes(NamedTuple):
 
 
 def evaluate(
-    policy: Policy | Rule,
+    policy: Policy | Rule | Script,
     make_batch: Callable[[int], BatchedEnv],
     *,
     seed: int,
@@ -64,47 +73,57 @@ def evaluate(
     `make_batch(n)` builds the environments. `held_out` gives a second, separate set of episodes.
     Nothing outside is changed, the policy's own random state included.
     """
-    parts = []
+    parts, histograms = [], None
+    if isinstance(policy, Policy) and isinstance(policy.distribution, Squashed):
+        histograms = Histograms.empty(policy.width, policy.actions.angles * (not policy.flow))
     for first in range(0, episodes, MAX_BATCH):
         rng = generator(seed, Stream.HELD_OUT if held_out else Stream.EVALUATION, first)
         seeds = env_seeds(rng, min(MAX_BATCH, episodes - first))
-        own = replace(policy, rng=rng) if isinstance(policy, Policy) else policy
         with global_generators_seeded(seeds[0]), closing(make_batch(len(seeds))) as env:
-            parts.append(_first_episodes(own, env, seeds))
-    totals = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+            own: Policy | Rule
+            if isinstance(policy, Script):
+                own = policy.start(env.task.unconstrained, rng)
+            else:
+                own = replace(policy, rng=rng) if isinstance(policy, Policy) else policy
+            parts.append(_first_episodes(own, env, seeds, histograms))
+    totals, metrics = (
+        {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
+        for columns in zip(*parts, strict=True)
+    )
     if "saturations" in totals:
         totals["saturations"] /= totals["lengths"]
     require_finite(evaluation_rewards=totals["returns"], evaluation_costs=totals["costs"])
-    return Episodes(**totals)
+    return Episodes(**totals, metrics=metrics, histograms=histograms)
 
 
 def _first_episodes(
-    policy: Policy | Rule, env: BatchedEnv, seeds: list[int]
-) -> dict[str, NDArray[np.float64]]:
-    """The sum of each field of `Episodes` over each copy's first episode."""
-    totals = np.zeros((len(Episodes._fields), env.num_envs))
-    playing = np.ones(env.num_envs, bool)
+    policy: Policy | Rule, env: BatchedEnv, seeds: list[int], histograms: Histograms | None
+) -> tuple[Columns, Columns]:
+    """Of each copy's first episode: the sums that `Episodes` holds, and the metrics."""
+    totals: Columns = defaultdict(lambda: np.zeros(env.num_envs))
+    tally, playing = Tally(env.task.metrics, env.num_envs), np.ones(env.num_envs, bool)
     observations, _ = env.reset(seed=seeds)
     for step in count(1):
-        actions, seen = _act(policy, observations)
+        seen: dict[str, Any] = {}
+        if isinstance(policy, Policy):
+            require_finite(evaluation_observations=observations)
+            samples = policy.choose(observations)
+            if histograms and isinstance(policy.distribution, Squashed):
+                seen["saturations"] = policy.distribution.saturation(policy.outputs(observations))
+                histograms.add(samples[playing])
+            actions = policy.proposals(samples, observations)
+        else:
+            actions = policy(observations)
         observations, rewards, terminated, truncated, info = env.step(actions)
         seen |= {"returns": rewards, "costs": info["cost"], "lengths": playing}
         if env.task.constraint:
             seen |= {"violations": info["violation"] > 0, "violation_sizes": info["violation"]}
-        sums = totals[: len(seen)]
-        np.add(sums, list(seen.values()), out=sums, where=playing)
+        for name, values in seen.items():
+            np.add(totals[name], values, out=totals[name], where=playing)
+        tally.add(info, playing)
         playing &= ~(terminated | truncated)
         if not playing.any():
             break
         if step == UNDECLARED_EPISODE_STEPS and env.task.max_episode_steps is None:
             raise EndlessEpisodeError
-    return dict(zip(seen, sums, strict=True))
-
-
-def _act(policy: Policy | Rule, observations: NDArray[Any]) -> tuple[NDArray[Any], dict[str, Any]]:
-    if not isinstance(policy, Policy):
-        return policy(observations), {}
-    require_finite(evaluation_observations=observations)
-    samples = policy.choose(observations)
-    seen = {"saturations": Squashed.saturation(samples)} if policy.distribution is Squashed else {}
-    return policy.proposals(samples, observations), seen
+    return totals, tally.scores(totals["lengths"])

@@ -7,17 +7,14 @@ import numpy as np
 
 from tightrope.algorithms.flow.files import read_flow, save_flow
 from tightrope.algorithms.folders import find_part, read_part, write_part
-from tightrope.algorithms.maths.distributions import Categorical, Distribution, Gaussian, Squashed
+from tightrope.algorithms.maths.distributions import Categorical, Distribution, Gaussian
+from tightrope.algorithms.maths.squashing import Squashed
 from tightrope.algorithms.policy.actions import actions_from
 from tightrope.algorithms.policy.policy import Policy
 from tightrope.envs.constraints.files import open_constraint, store_constraint
 
 ARRAYS = ("std", "observation_mean", "observation_scale")
-DISTRIBUTIONS: dict[str, Distribution] = {
-    "categorical": Categorical,
-    "gaussian": Gaussian,
-    "squashed": Squashed,
-}
+DISTRIBUTIONS: dict[str, Distribution] = {"categorical": Categorical, "gaussian": Gaussian}
 
 
 def save_policy(policy: Policy, folder: str | PathLike[str]) -> None:
@@ -30,7 +27,7 @@ def save_policy(policy: Policy, folder: str | PathLike[str]) -> None:
     description = {
         "layers": len(policy.layers),
         "activation": "relu" if policy.relu else "tanh",
-        "distribution": policy.distribution.__name__.lower(),
+        **_described(policy.distribution),
         "observation_shape": policy.observation_shape,
         "actions": policy.actions.describe(),
         "deterministic": policy.deterministic,
@@ -38,6 +35,12 @@ def save_policy(policy: Policy, folder: str | PathLike[str]) -> None:
         "flow": policy.flow is not None,
     }
     write_part(folder, "policy", description, arrays)
+
+
+def _described(distribution: Distribution) -> dict[str, str]:
+    if isinstance(distribution, Squashed):
+        return {"distribution": "squashed", "heading": distribution.heading}
+    return {"distribution": "categorical" if distribution is Categorical else "gaussian"}
 
 
 def load_policy(
@@ -51,12 +54,14 @@ def load_policy(
     description, arrays = read_part(folder, "policy")
     constraint = description["constraint"]
     constraint = constraint and open_constraint(constraint, folder, trust_code=trust_code)
+    actions = actions_from(description["actions"])
+    squashed = Squashed(actions.angles, description.get("heading", "angle"))
     return Policy(
         layers=[arrays[f"layer_{depth}"] for depth in range(description["layers"])],
         relu=description["activation"] == "relu",
-        distribution=DISTRIBUTIONS[description["distribution"]],
+        distribution=DISTRIBUTIONS.get(description["distribution"], squashed),
         observation_shape=tuple(description["observation_shape"]),
-        actions=actions_from(description["actions"]),
+        actions=actions,
         deterministic=description["deterministic"],
         constraint=constraint,
         flow=read_flow(folder, constraint) if description["flow"] else None,

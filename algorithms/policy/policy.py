@@ -47,6 +47,11 @@ class Policy:
     flow: Flow | None = None
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
+    @property
+    def width(self) -> int:
+        """How many numbers of noise a sample takes."""
+        return self.actions.size if self.actions.angles else len(self.layers[-1])
+
     def act(self, observations: ArrayLike, *, deterministic: bool | None = None) -> NDArray[Any]:
         """Actions for a batch of observations, or one action for one observation.
 
@@ -74,13 +79,16 @@ class Policy:
 
     def noise(self, rng: np.random.Generator, steps: int, batch: int) -> NDArray[np.float32]:
         """The randomness for `steps` calls of `sample`."""
-        return self.distribution.noise(rng, (steps, len(self.layers[-1]), batch))
+        return self.distribution.noise(rng, (steps, self.width, batch))
 
     def sample(self, observations: NDArray[Any], noise: NDArray[Any] | float) -> NDArray[Any]:
         """The distribution's samples, before they are mapped onto the action space."""
+        return self.distribution.sample(self.outputs(observations), self.std, noise)
+
+    def outputs(self, observations: NDArray[Any]) -> NDArray[Any]:
+        """Those of the actor's last layer, as columns."""
         inputs = network_inputs(observations, self.observation_mean, self.observation_scale)
-        outputs = mlp.forward(self.layers, inputs.T, relu=self.relu)[-1]
-        return self.distribution.sample(outputs, self.std, noise)
+        return mlp.forward(self.layers, inputs.T, relu=self.relu)[-1]
 
     def proposals(self, samples: NDArray[Any], observations: NDArray[Any]) -> NDArray[Any]:
         """What is sent to the environment for those samples. It is within the action space."""

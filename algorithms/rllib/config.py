@@ -25,7 +25,7 @@ REPLACED = {
     "evaluation_duration_unit": "evaluation_duration, in episodes,",
 }
 #: What `training` takes beside the parameters.
-SETTINGS = ("cost_limit", "max_episode_steps", "constraint", "flow_cache", "device")
+SETTINGS = ("cost_limit", "max_episode_steps", "constraint", "env_metrics", "flow_cache", "device")
 
 
 class ArrayConfig(AlgorithmConfig):
@@ -45,6 +45,8 @@ class ArrayConfig(AlgorithmConfig):
         self.max_episode_steps: int | None = None
         #: An action constraint for the environment, as a study file gives it.
         self.constraint: dict[str, Any] | None = None
+        #: Entries of the environment's `info` to evaluate, as a study file's `metrics` gives them.
+        self.env_metrics: dict[str, Any] | None = None
         #: A folder, or an `s3://` URI, in which runs share their trained flows.
         self.flow_cache: str | None = None
         #: The description of the environment's constraint, its own or the one above.

@@ -27,7 +27,7 @@ def batch_maker(
     """Builds n copies of `config.env`: an id that `make_vec` knows, or any env that RLlib takes."""
     # For a name that the user did not register, RLlib hands over a creator of its own.
     registered = not getattr(env_creator, "func", env_creator).__module__.startswith("ray.rllib.")
-    added = config.max_episode_steps, config.constraint
+    added = config.max_episode_steps, config.constraint, config.env_metrics
     if isinstance(config.env, str) and not registered:
         recipe = Recipe(config.env, config.env_config, *added)
     else:

@@ -26,7 +26,7 @@ class ConstrainedTask(Task):
     def __init__(self, inner: Task, settings: Mapping[str, Any]) -> None:
         self.inner = inner
         self.constraint = attach(settings, inner.action_space, inner.observation_space)
-        self.size, self.can_save = inner.size, inner.can_save
+        self.size, self.can_save, self.metrics = inner.size, inner.can_save, inner.metrics
         self.max_episode_steps, self.step_seconds = inner.max_episode_steps, inner.step_seconds
         self.observation_space = inner.observation_space
         self.action_space = inner.action_space
@@ -35,6 +35,10 @@ class ConstrainedTask(Task):
             bounds = (self.constraint.low, self.constraint.high)
             self.action_space = gym.spaces.Box(*np.array(bounds, np.float32).reshape(2, *shape))
         self._no_states = np.empty((self.size, 0))
+
+    @property
+    def unconstrained(self) -> Task:
+        return self.inner
 
     @property
     def simulator(self) -> dict[str, str]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.constraints.base import Constraint
+from tightrope.envs.metrics import Reduction
 
 if TYPE_CHECKING:
     from tightrope.envs.pictures.canvas import Canvas
@@ -38,6 +39,13 @@ class Task(ABC):
     constraint: Constraint | None = None
     #: How long a step lasts in a video.
     step_seconds = 0.04
+    #: The entries of a step's info that are scored, each with how an episode's values combine.
+    metrics: Mapping[str, Reduction] = MappingProxyType({})
+
+    @property
+    def unconstrained(self) -> "Task":
+        """The task behind any action constraint."""
+        return self
 
     @property
     def reports_cost(self) -> bool:

@@ -1,5 +1,6 @@
 """What a task draws on, in its own coordinates, with y upwards."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 #: A CSS name or code, or red, green, blue and opacity from 0 to 255.
 Colour = str | tuple[int, ...]
-PAPER, INK, COSTLY = "#f7f7f4", "#2b2f36", "#d62728"
+PAPER, INK, FAINT, COSTLY = "#f7f7f4", "#2b2f36", "#8a8f98", "#d62728"
 #: It is drawn this many times as large, and shrunk, which smooths its edges.
 FINE = 2
 
@@ -19,7 +20,7 @@ class Canvas:
     def __init__(self, width: int, height: int) -> None:
         self._size = (width * FINE, height * FINE)
         self._font = ImageFont.load_default(12 * FINE)
-        self._trail: list[tuple[NDArray[np.float64], bool]] = []
+        self._trails: dict[int, list[tuple[NDArray[np.float64], bool]]] = defaultdict(list)
         self.begin(costly=False)
 
     def begin(self, *, costly: bool) -> None:
@@ -52,13 +53,19 @@ class Canvas:
         x, y = self._pixels(at)
         self._pen.text((x, y), text, INK, self._font, anchor)
 
-    def trail(self, point: ArrayLike) -> None:
-        """Add to the path so far, and draw it, with its costly stretches marked."""
-        self._trail.append((np.array(point), self.costly))
-        points, costly = map(np.array, zip(*self._trail, strict=True))
+    def note(self, text: str) -> None:
+        """In the top left corner."""
+        self._pen.multiline_text((12 * FINE, 12 * FINE), text, INK, self._font)
+
+    def trail(
+        self, point: ArrayLike, of: int = 0, *, last: int = 0, colour: Colour = FAINT
+    ) -> None:
+        """Add to one thing's path, and draw it or its last points, with costly stretches marked."""
+        self._trails[of].append((np.array(point), self.costly))
+        points, costly = map(np.array, zip(*self._trails[of][-last:], strict=True))
         changes = np.flatnonzero(np.diff(costly)) + 1
         for start, stop in zip([0, *changes], [*changes, len(points)], strict=True):
-            style = (COSTLY, 3) if costly[start] else ("#8a8f98", 1)
+            style = (COSTLY, 3) if costly[start] else (colour, 1)
             self.line(points[max(start - 1, 0) : stop], *style)
 
     def show(self, pixels: NDArray[Any]) -> None:

@@ -1,6 +1,7 @@
 """Any Gymnasium-style environment, in either cost convention, as a task."""
 
 import copy
+import math
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from tightrope.envs.batching.angles import AngularBox
 from tightrope.envs.batching.task import Outcome, Task
 from tightrope.envs.errors import EnvError
 
@@ -29,6 +31,9 @@ class ExternalEnv(gym.Env[Any, Any]):
         self.max_episode_steps = max_episode_steps
         self.reports_cost = False
         self.action_space = env.action_space
+        for layer in (self.unwrapped, env):
+            if hasattr(layer, "angular_actions"):
+                self.action_space = AngularBox(env.action_space, layer.angular_actions)
         self._flatten = not isinstance(env.observation_space, gym.spaces.Box)
         space = env.observation_space
         space = gym.spaces.flatten_space(space) if self._flatten else space
@@ -109,6 +114,14 @@ def _number(value: Any, name: str) -> float:
         raise EnvError(f"step() must return one number as its {name}, not {value!r}") from None
 
 
+def _metric(info: dict[str, Any], name: str) -> float:
+    """NaN is kept for a step that gives none."""
+    if info.get(name) is None:
+        return math.nan
+    value = _number(info[name], f"info['{name}']")
+    return math.inf if math.isnan(value) else value
+
+
 class ExternalTask(Task):
     """Steps separate environments in turn."""
 
@@ -123,6 +136,8 @@ class ExternalTask(Task):
         self.max_episode_steps = first.max_episode_steps
         # MuJoCo environments have a set_state(qpos, qvel) and no get_state.
         self.can_save = hasattr(first.env, "get_state") and hasattr(first.env, "set_state")
+        #: What each copy's own last step gave.
+        self.infos: Sequence[dict[str, Any]] = ()
         self._metadata = getattr(first.unwrapped, "metadata", {})
         self.step_seconds = 1 / (self._metadata.get("render_fps") or 25)
         self._observations = np.zeros((size, *first.observation_space.shape))
@@ -147,10 +162,15 @@ class ExternalTask(Task):
 
     def step(self, actions: NDArray[Any]) -> Outcome:
         each = actions.tolist() if isinstance(self.action_space, gym.spaces.Discrete) else actions
-        observations, _, outcomes = zip(*map(ExternalEnv.advance, self.envs, each), strict=True)
+        observations, self.infos, outcomes = zip(
+            *map(ExternalEnv.advance, self.envs, each), strict=True
+        )
         self._observations = self._stack(observations)
         rewards, costs, terminations, truncations = np.array(outcomes).T
-        return Outcome(rewards, costs, terminations != 0, truncations != 0)
+        metrics = {
+            name: np.array([_metric(own, name) for own in self.infos]) for name in self.metrics
+        }
+        return Outcome(rewards, costs, terminations != 0, truncations != 0, metrics)
 
     def observe(self) -> NDArray[np.float64]:
         return self._observations.copy()

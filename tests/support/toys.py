@@ -176,3 +176,18 @@ class Aim(gym.Env):
 
     def set_state(self, state):
         self.steps, self.aim = state
+
+
+class Turn(Aim):
+    """Action 1 is a heading in degrees, best along the visible vector. Action 0 is best at 0.5."""
+
+    action_space = gym.spaces.Box(np.float32([-1, 0]), np.float32([1, 360]))
+    angular_actions = (1,)
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        heading = np.radians(action[1])
+        along = float(self.aim @ (np.cos(heading), np.sin(heading)))
+        self.steps += 1
+        info = {"along": along, "count": self.steps, **({"odd": True} if self.steps % 2 else {})}
+        return self.observe(), along - (action[0] - 0.5) ** 2, False, self.steps == 10, info

@@ -87,4 +87,4 @@ def test_the_seeds_that_format_1_set_aside_are_trained_when_it_is_run_again(tmp_
     settings = read_file(tmp_path / "ppo/study.yaml") | {"seeds": seeds, "search": {}}
     after = made_up(out, lambda *_: (1, 1, 0), **settings)
     assert after.rows()[: len(before.rows())] == before.rows()
-    assert (after.best.phase, after.record.manifest["format"]) == ("test", 3)
+    assert (after.best.phase, after.record.manifest["format"]) == ("test", 4)

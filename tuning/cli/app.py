@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tightrope.tuning.cli import cluster
+from tightrope.tuning.cli import cluster, policies
 from tightrope.tuning.cli.exits import run_command
 from tightrope.tuning.cli.options import Folder, Head, Out, Overrides, Plots, StudyPath
 from tightrope.tuning.errors import InputError, TightropeError
@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+app.add_typer(policies.commands)
 app.add_typer(cluster.commands)
 
 
@@ -133,26 +134,6 @@ def train(
         study = Study.from_file(config, overrides=overrides or ())
         result = study.train(out, seed=seed, address=address, watcher=watcher)
     summaries.show_training(result)
-
-
-@app.command()
-def play(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A folder that export wrote.")],
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="An .mp4 or .gif. By default episode-N.mp4 in FOLDER."),
-    ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Which episode.")] = 0,
-    overrides: Overrides = None,
-) -> None:
-    """Render an episode of an exported policy, with its costly steps marked. Needs no display."""
-    from tightrope.tuning.playing import episode
-
-    played = episode.play(folder, out, seed=seed, overrides=overrides or ())
-    print(
-        f"Wrote {played.path}\nThis one episode had a return of {played.total_return:,.2f} and a "
-        f"cost of {played.cost:g}, with {played.costly_steps:,} of {played.steps:,} steps costly."
-    )
 
 
 @app.command()

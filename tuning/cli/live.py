@@ -91,7 +91,9 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
     """What will be run, and what it will cost."""
     file = plan.file
     limit = "no cost limit" if file.cost_limit is None else f"cost limit {file.cost_limit:g}"
-    aim = limit if plan.plays else f"for the highest {plan.objective}"
+    aim = ", ".join(
+        [limit] * plan.plays + [f"for the highest {plan.objective}"] * (plan.objective != "return")
+    )
     lines = [f"{file.name}: {file.algorithm} on {file.env}, {aim}"]
     if constraint := plan.env.constraint:
         lines.append(f"  action constraint: {constraint.description['type']}")

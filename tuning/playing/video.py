@@ -18,7 +18,7 @@ def _mp4(file: io.BytesIO, frames: Iterator[Image.Image], seconds: float) -> Non
         rate = Fraction(1 / seconds).limit_denominator(1000)
         stream = video.add_stream("libx264", rate, {"preset": "veryfast"})
         first = next(frames)
-        stream.width, stream.height = first.size
+        stream.codec_context.width, stream.codec_context.height = first.size
         for frame in chain([first], frames):
             video.mux(stream.encode(av.VideoFrame.from_image(frame)))
         video.mux(stream.encode())

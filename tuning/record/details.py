@@ -14,3 +14,5 @@ class Details(NamedTuple):
     curve: list[dict[str, Any]]
     #: Where it was trained: `node`, `device` and `gpus`, and the step that the run `resumed_at`.
     origin: dict[str, Any] | None = None
+    #: For the DDPG family: the `counts` of each output's values, and which outputs are `angles`.
+    histograms: dict[str, Any] | None = None

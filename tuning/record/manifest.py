@@ -10,9 +10,11 @@ from typing import Any
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.record.conditions import differences
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "study.json"
 LIBRARIES = ("tightrope", "ray", "torch", "numpy", "gymnasium", "mujoco", "optuna", "mlflow")
+#: The parameters that formats before 4 did not store, with the values that change nothing.
+ADDED = {"heading": "vector", "preactivation_penalty": 0.0}
 Manifest = dict[str, Any]
 
 
@@ -29,7 +31,11 @@ def parse_manifest(content: bytes, where: object) -> Manifest:
 
 def require_same(stored: Manifest, identity: dict[str, Any], where: object, instead: str) -> None:
     """Raise unless `stored` is the study that `identity` describes."""
-    for field, was, now in differences({key: stored[key] for key in identity}, identity):
+    known = {key: stored[key] for key in identity}
+    if method := known.get("method"):
+        added = {name: own for name, own in ADDED.items() if name in identity["method"]["params"]}
+        known["method"] = method | {"params": added | method["params"]}
+    for field, was, now in differences(known, identity):
         change = "has changed" if field.endswith(" code") else f"was {was} and is now {now}"
         raise InputError(
             f"{where} holds a different study: {field} {change}. Restore it to resume, or give "
@@ -41,10 +47,10 @@ def updated(first: Manifest | None, details: dict[str, Any]) -> Manifest:
     """The manifest of a study that is run again with `details`, or for the first time."""
     if first is None:
         first = {"format": FORMAT, "id": uuid.uuid4().hex, "created": time.time(), "versions": []}
-        first |= {"name": details["name"], "trials": details["trials"]}
+        first |= {key: details[key] for key in ("name", "trials", "method")}
     manifest = first | details
     sizes = {*first.get("sizes", ()), first["trials"], manifest["trials"]}
-    manifest.update(name=first["name"], format=FORMAT, sizes=sorted(sizes))
+    manifest.update(name=first["name"], method=first["method"], format=FORMAT, sizes=sorted(sizes))
     if (now := versions()) not in manifest["versions"]:
         manifest["versions"] = [*manifest["versions"], now]
     return manifest

@@ -46,6 +46,7 @@ class Record:
                 cost_limit=self.file.cost_limit,
                 max_cost_regret=self.file.objective.max_cost_regret,
                 objective=manifest["method"]["objective"]["maximize"],
+                metrics=tuple(manifest["method"].get("metrics", ())),
             )
             for phase, seeds in manifest["conditions"]["seeds"].items()
             # Format 1 names the confirm and test seeds, but has no runs on them.
@@ -128,11 +129,15 @@ class Record:
             curves.setdefault(seed, []).extend(json.loads(details)["curve"])
         return curves
 
-    def baselines(self, phase: str) -> dict[str, list[float]]:
-        """The return of each untrained policy on the episodes of each of a phase's seeds."""
+    def baselines(self, phase: str) -> dict[str, dict[str, list[float]]]:
+        """Each untrained policy's scores on the episodes of each of a phase's seeds."""
         seeds = [seed for rules in self.phases.values() for seed in rules.seeds]
         places = [seeds.index(seed) for seed in self.phases[phase].seeds]
-        return {name: [own[i] for i in places] for name, own in self.manifest["baselines"].items()}
+        found = {}
+        for name, own in self.manifest["baselines"].items():
+            scores = own if self.manifest["format"] > 3 else {"return": own}
+            found[name] = {score: [values[i] for i in places] for score, values in scores.items()}
+        return found
 
     def add_trial(self, phase: str, trial: Trial) -> None:
         self._announce(phase, trial, started=time.time())

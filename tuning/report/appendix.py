@@ -32,9 +32,10 @@ def conditions_table(record: Record, **more: Any) -> Table:
         "checkpoints": "; ".join(f"{step:,}" for step in stored["checkpoints"]),
         "seeds": seeds,
     }
+    shown["metrics"] = record.manifest["method"].get("metrics")
     if limits := record.manifest.get("action_constraint"):
         shown["constraint"] = {"type": limits["type"], **limits["arguments"]}
-    if record.rules.objective != "return":
+    if not record.rules.plays:
         shown |= dict.fromkeys(("cost_limit", "eval_episodes", "max_episode_steps"))
     rows = {"env": None} | more | stored | shown | more
     return Table(["", ""], [[k, exact(v)] for k, v in rows.items() if v not in (None, {})])

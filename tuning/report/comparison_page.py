@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tightrope.tuning.inference.intervals import ROBUST_SEEDS
 from tightrope.tuning.report.appendix import conditions_table, exact, spans
+from tightrope.tuning.report.choices import choices
 from tightrope.tuning.report.drawing import (
     add_legend,
     draw_intervals,
@@ -42,6 +43,7 @@ def write_comparison(comparison: Comparison, out: PathLike, plots: PathLike | No
             _differences(comparison),
             Section("Conditions", [conditions_table(record, seeds=spans(sorted(seeds)))]),
             Section("Learning", [learning_plots(reported) if reported else None]),
+            choices(reported, checkpoints=1),
             Section("Configs and budgets", [_configs(comparison)]),
         ]
         subtitle = f"A comparison on {record.file.env}"

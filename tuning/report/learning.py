@@ -35,9 +35,11 @@ def learning_plots(configs: Mapping[str, Evidence]) -> list[Plot]:
     """One plot for each score, with a line for each config."""
     rules = next(iter(configs.values())).rules
     curves = {name: _curves(own) for name, own in configs.items()}
-    plays = rules.objective == "return"
-    plots = []
-    for score in CAPTIONS if plays else flow_headline(rules.objective):
+    metrics = (name for own in configs.values() for name in own.rules.metrics)
+    plays, plots = rules.plays, []
+    for score in (
+        dict.fromkeys(("return", *metrics, *CAPTIONS)) if plays else flow_headline(rules.objective)
+    ):
         if score == "lambda" and rules.cost_limit is None:
             continue
         figure, axes = new_axes("environment steps" if plays else "gradient steps", score)

@@ -34,8 +34,11 @@ def parameters(result: Result) -> Section:
     broad = next(pair for pair in boards if len(pair[1]) >= 0.9 * most)
     enough = len(broad[1]) >= FEWEST_TRIALS
     plots = [_importance(result, *broad)] if enough else []
-    planes = [(boards[0], "return", "return"), (boards[0], "cost_regret", "cost-regret")]
-    planes += [] if broad is boards[0] else [(broad, "return", "early-return")]
+    planes = [
+        (boards[0], rules.objective, rules.objective),
+        (boards[0], "cost_regret", "cost-regret"),
+    ]
+    planes += [] if broad is boards[0] else [(broad, rules.objective, f"early-{rules.objective}")]
     for (shared, board), score, name in planes if {"kp", "ki"} & set(searched) else ():
         if known := [pair for pair in board if pair[1].metrics[score] is not None]:
             caption = (
@@ -76,7 +79,7 @@ def _gains(result: Result, known: Leaders, score: str, shared: Rules) -> Figure:
         )
         dots.set_urls([f"#trial-{trial.number}" for trial in stopped])
     shades = [mean.metrics[score] for _, mean in known]
-    palette = "viridis" if score == "return" else "viridis_r"
+    palette = "viridis" if score == shared.objective else "viridis_r"
     colours = {"norm": Normalize(min(shades), max(shades)), "cmap": palette}
     scatter_trials(
         result,

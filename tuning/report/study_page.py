@@ -6,6 +6,7 @@ from tightrope.algorithms.flow.picture import PICTURE
 from tightrope.algorithms.flow.quality import SCORES
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.report.appendix import all_trials, appendix, conditions_table
+from tightrope.tuning.report.choices import choices
 from tightrope.tuning.report.controllers import controllers
 from tightrope.tuning.report.drawing import styled
 from tightrope.tuning.report.learning import learning_plots
@@ -41,6 +42,7 @@ def write_report(result: Result, out: PathLike | None, plots: PathLike | None) -
             ),
             _finalists(result),
             _learning(shown),
+            choices({trial_name(own.trial.number): own for own in shown}, checkpoints=4),
             _flow(result, shown),
             ranking(result),
             trade_offs(result),

@@ -4,6 +4,7 @@ from tightrope.tuning.report.drawing import (
     COLOURS,
     GREY,
     add_legend,
+    label,
     mark_bound,
     new_axes,
 )
@@ -17,18 +18,20 @@ from tightrope.tuning.search.trials import Score, Trial
 def trade_offs(result: Result) -> Section:
     rules = result.record.rules
     leaders, front = rules.leaders(result.trials), result.front
-    if len(leaders) < 2 or rules.objective != "return":
+    if len(leaders) < 2 or not rules.plays:
         return Section("Trade-offs", [])
-    plots = [_against(result, leaders, "cost", "Return against cost, for each complete trial.")]
+    aim = label(rules.objective)
+    caption = f"The {aim} against the cost, for each complete trial."
+    plots = [_against(result, leaders, "cost", caption)]
     known = [pair for pair in leaders if pair[1].metrics["cost_regret"] is not None]
     on_front = sorted((p for p in known if p[0].number in front), key=lambda p: rules.value(p[1]))
     if known:
-        caption = "Return against cost regret. The line joins the front, if there is one."
+        caption = f"The {aim} against the cost regret. The line joins the front, if there is one."
         plots.append(_against(result, known, "cost_regret", caption, on_front))
     listed: list[Block] = (
         [
             "The front holds the configs within the cost limit that no other beats on both "
-            "return and regret. `tightrope export --trial N` takes any of them.",
+            f"{aim} and regret. `tightrope export --trial N` takes any of them.",
             leaders_table(on_front, rules, result.standings),
         ]
         if on_front
@@ -42,7 +45,7 @@ def _against(
     result: Result, leaders: Leaders, score: str, caption: str, front: Leaders = ()
 ) -> Plot:
     rules = result.record.rules
-    figure, axes = new_axes(score, "return")
+    figure, axes = new_axes(score, rules.objective)
 
     def place(trial: Trial, mean: Score) -> tuple[float, float]:
         return mean.metrics[score], rules.value(mean)
@@ -59,4 +62,4 @@ def _against(
     )
     mark_bound(axes.axvline, rules.bounds.get(score), "limit" if score == "cost" else "bound")
     add_legend(figure)
-    return Plot(f"return-against-{score.replace('_', '-')}", caption, figure)
+    return Plot(f"{rules.objective}-against-{score}".replace("_", "-"), caption, figure)

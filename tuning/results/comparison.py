@@ -31,7 +31,10 @@ class Comparison:
 
     @property
     def objective(self) -> str:
-        return next(iter(self.results.values())).record.rules.objective
+        """The one that they share, or else the return."""
+        first, *others = (result.record.rules for result in self.results.values())
+        shared = all(own.objective == first.objective for own in others)
+        return first.objective if shared or not first.plays else "return"
 
     @property
     def seeds(self) -> str:
@@ -73,7 +76,9 @@ class Comparison:
     def gaps(self) -> dict[tuple[str, str], dict[int, dict[str, Any]]]:
         """Each config minus each that is listed before it, by checkpoint and score."""
         return {
-            (later, earlier): {step: ours.against(theirs, step) for step in ours.rules.checkpoints}
+            (later, earlier): {
+                step: ours.against(theirs, step, self.objective) for step in ours.rules.checkpoints
+            }
             for (earlier, theirs), (later, ours) in combinations(self.reported.items(), 2)
         }
 
@@ -141,6 +146,9 @@ def _require_comparable(first: Result, second: Result) -> None:
         raise InputError(f"{paths[0]} is given twice")
     searches = first.record.phase == second.record.phase == "tune"
     left, right = (_conditions(own, searches=searches) for own in (first, second))
+    metrics = [own.record.manifest["method"].get("metrics", {}) for own in (first, second)]
+    for conditions, own in zip((left, right), metrics, strict=True):
+        conditions["metrics"] = {name: own[name] for name in metrics[0] if name in metrics[1]}
     for field, ours, theirs in differences(left, right):
         values = "differs between {} and {}".format(*paths)
         if not field.endswith(" code"):
@@ -153,7 +161,7 @@ def _conditions(result: Result, *, searches: bool) -> dict[str, Any]:
     record = result.record
     reported = sorted(list(record.phases.values())[-1].seeds)
     conditions = record.manifest["conditions"] | {"the seeds reported on": reported}
-    plays = record.rules.objective == "return"
+    plays = record.rules.plays
     unit = {"the unit of checkpoints": "environment steps" if plays else "gradient steps"}
     return unit | conditions | ({} if searches else {"seeds": reported})
 

@@ -65,11 +65,14 @@ class Evidence:
         return None if None in values else mean_interval(values, name)
 
     def baselines(self) -> dict[str, Interval]:
-        """The return of the task's untrained policies on the same episodes, and the gain on it."""
+        """The return of the task's untrained policies on the same episodes, and the gain on it.
+
+        Their other scores are within that, by name and in the same form.
+        """
         found = {}
-        for name, returns in self.record.baselines(self.phase).items():
-            ours = self.trial.column("return", self.rules.checkpoints[-1], self.rules.seeds)
-            found[name] = mean_interval(returns) | {"gain": difference(ours, returns)}
+        for name, scores in self.record.baselines(self.phase).items():
+            beside = {score: self._beside(score, theirs) for score, theirs in scores.items()}
+            found[name] = beside.pop("return") | beside
         return found
 
     @property
@@ -88,14 +91,17 @@ class Evidence:
             "phase": self.phase,
             "seeds": list(self.rules.seeds),
             "seeds_over_limit": over,
+            "metrics": list(self.rules.metrics),
             **dict.fromkeys(ALWAYS),
             **{name: self.interval(name) for name in names},
             "return_iqm": interquartile_mean(self.values("return")) if "return" in names else None,
         }
 
-    def against(self, other: Self, step: int | None = None) -> dict[str, Interval | None]:
+    def against(
+        self, other: Self, step: int | None = None, objective: str | None = None
+    ) -> dict[str, Interval | None]:
         """This config's scores minus those of one that has the same seeds."""
-        objective, found = self.rules.objective, {}
+        objective, found = objective or self.rules.objective, {}
         for name in (name for name in self.names if name in other.names):
             ours, theirs = self._independent(name, step), other._independent(name, step)
             found[name] = None if None in ours + theirs else difference(ours, theirs, name)
@@ -106,6 +112,10 @@ class Evidence:
         """Each mean here, less the same on another phase's seeds."""
         names = (name for name in self.names if name in later.names)
         return {n: unpaired_difference(self._independent(n), later._independent(n)) for n in names}
+
+    def _beside(self, name: str, theirs: list[float]) -> Interval:
+        ours = self.trial.column(name, self.rules.checkpoints[-1], self.rules.seeds)
+        return mean_interval(theirs, name) | {"gain": difference(ours, theirs, name)}
 
     def _independent(self, name: str, step: int | None = None) -> list[Any]:
         """Seeds that share one flow give one measurement of it."""

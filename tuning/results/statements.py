@@ -56,10 +56,17 @@ def against_defaults(summary: Summary) -> str | None:
 
 
 def baselines(returns: Summary) -> Iterator[str]:
-    for name, interval in returns.items():
+    for name, own in returns.items():
+        others = {
+            score: own[score] for score in own if score not in ("mean", "low", "high", "gain")
+        }
         yield (
-            f"On the same episodes, “{name}” has a return of {with_interval(interval)}. "
-            f"The gain on it is {with_interval(interval['gain'])}."
+            f"On the same episodes, “{name}” has a return of {with_interval(own)}. "
+            f"The gain on it is {with_interval(own['gain'])}."
+        ) + "".join(
+            f" Its {score} is {with_interval(theirs)}, and this config's minus that "
+            f"{with_interval(theirs['gain'])}."
+            for score, theirs in others.items()
         )
 
 
@@ -97,7 +104,11 @@ def cautions(summary: Summary) -> Iterator[str]:
 def exported(summary: Summary) -> str:
     """The policy or flow that an export holds, scored where no choice has looked."""
     policy = summary["policy"]
-    names = ("return", "cost") if policy["episodes"] else flow_headline(summary["objective"])
+    names = (
+        ("return", *summary["metrics"], "cost")
+        if policy["episodes"]
+        else flow_headline(summary["objective"])
+    )
     scores = ", ".join(f"{name} {with_interval(policy[name])}" for name in names)
     kind, fresh = "flow", "fresh samples"
     if policy["episodes"]:
@@ -116,7 +127,8 @@ def headline_scores(numbers: Summary, objective: str) -> list[str]:
     """The scores that a table of configs shows."""
     if numbers["return"] is None:
         return list(flow_headline(objective))
-    names = ("return", "return_iqm", "cost", "cost_regret", "train_violations")
+    names = ("return", "return_iqm", *numbers["metrics"], "cost", "cost_regret")
+    names += ("train_violations", "saturation")
     return [name for name in names if numbers.get(name)]
 
 

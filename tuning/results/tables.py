@@ -10,7 +10,7 @@ from tightrope.tuning.search.trials import Score, Trial
 from tightrope.tuning.wording import with_interval
 
 #: What a leaderboard shows of a policy's scores. `results` has them all.
-POLICY_COLUMNS = ("return", "cost", "cost_regret", "train_violations", "flow_accuracy")
+POLICY_COLUMNS = ("cost", "cost_regret", "train_violations", "saturation", "flow_accuracy")
 
 
 class Table(NamedTuple):
@@ -19,7 +19,7 @@ class Table(NamedTuple):
 
 
 def shown_scores(mean: Score, rules: Rules) -> dict[str, Any]:
-    names = POLICY_COLUMNS if "cost" in mean.metrics else mean.metrics
+    names = ("return", *rules.metrics, *POLICY_COLUMNS) if rules.plays else mean.metrics
     hidden = ("cost_regret",) if rules.cost_limit is None else ()
     return {name: mean.metrics[name] for name in names if name in mean.metrics.keys() - hidden}
 

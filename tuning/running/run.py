@@ -53,13 +53,13 @@ class Run:
                 return Report(trainee.steps_trained, saved=now > save_at and self.save())
 
         last = step == file.checkpoints[-1]
-        episodes = trainee.evaluate(held_out=False)
-        held_out = trainee.evaluate(held_out=True) if last else None
+        episodes, histograms = trainee.evaluate(held_out=False)
+        held_out = trainee.evaluate(held_out=True).episodes if last else None
         means = {name: float(np.mean(values)) for name, values in episodes.items()}
         score = Score(means | trainee.totals(self._curve), trainee.steps_trained)
         previous = file.checkpoints[self._scored - 1] if self._scored else 0
         curve = [row for row in self._curve if row["step"] > previous]
-        result = step, score, Details(episodes, held_out, curve, self._origin)
+        result = step, score, Details(episodes, held_out, curve, self._origin, histograms)
         self._scored += 1
         if last:
             return Report(score.steps_trained, result=result, policy=self._policy())

@@ -3,7 +3,7 @@
 from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ray import cloudpickle
 
@@ -18,10 +18,17 @@ from tightrope.envs import user_code
 from tightrope.tuning.record.folder import FLOWS
 from tightrope.tuning.running.messages import Assignment
 from tightrope.tuning.search.recent import recent_scores
+from tightrope.tuning.study_file.metrics import named_metrics
 from tightrope.tuning.study_file.plan import recipe_of
 
 #: A flow alone takes this many gradient steps between looks at the clock.
 FLOW_STEPS_AT_ONCE = 50
+
+
+class Evaluation(NamedTuple):
+    #: Each score on each of the seed's episodes.
+    episodes: dict[str, list[float]]
+    histograms: dict[str, Any] | None = None
 
 
 class Trainee(Protocol):
@@ -37,8 +44,7 @@ class Trainee(Protocol):
     def train(self, until: int) -> list[dict[str, Any]]:
         """Train a little. Returns the new rows of the training curve."""
 
-    def evaluate(self, *, held_out: bool) -> dict[str, list[float]]:
-        """Each score on each of the seed's episodes."""
+    def evaluate(self, *, held_out: bool) -> Evaluation: ...
 
     def totals(self, curve: list[dict[str, Any]]) -> dict[str, float | None]:
         """The scores that are no mean over evaluation episodes, given the curve so far."""
@@ -66,9 +72,15 @@ class PolicyTrainee:
         self.trainer.train()
         return [self.trainer.progress]
 
-    def evaluate(self, *, held_out: bool) -> dict[str, list[float]]:
-        scores = self.trainer.play(held_out=held_out).scores()
-        return {name: values.tolist() for name, values in scores.items()}
+    def evaluate(self, *, held_out: bool) -> Evaluation:
+        played = self.trainer.play(held_out=held_out)
+        scores, where = (
+            {name: own.tolist() for name, own in played.scores().items()},
+            played.histograms,
+        )
+        return Evaluation(
+            scores, where and {"counts": where.counts.tolist(), "angles": where.angles}
+        )
 
     def totals(self, curve: list[dict[str, Any]]) -> dict[str, float | None]:
         algorithm = self.trainer
@@ -113,9 +125,9 @@ class FlowTrainee:
         self.trainer.train(min(until, self.steps_trained + FLOW_STEPS_AT_ONCE))
         return []
 
-    def evaluate(self, *, held_out: bool) -> dict[str, list[float]]:
+    def evaluate(self, *, held_out: bool) -> Evaluation:
         scores = self._exam(held_out=held_out).scores(self.trainer.flow)
-        return {name: [value] for name, value in scores.items()}
+        return Evaluation({name: [value] for name, value in scores.items()})
 
     def totals(self, curve: list[dict[str, Any]]) -> dict[str, float | None]:
         return {}
@@ -137,6 +149,7 @@ def _config(assignment: Assignment, device: str) -> Any:
         .environment(file.env, env_config=file.env_config, disable_env_checking=True)
         .training(**assignment.params, cost_limit=file.cost_limit)
         .training(max_episode_steps=file.max_episode_steps, constraint=file.constraint)
+        .training(env_metrics=named_metrics(file))
         .training(device=device, flow_cache=f"{assignment.store}/{FLOWS}")
         .evaluation(evaluation_duration=file.eval_episodes)
         .debugging(seed=assignment.seed, log_sys_usage=False)

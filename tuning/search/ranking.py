@@ -18,6 +18,13 @@ class Rules:
     cost_limit: float | None
     max_cost_regret: float | None = None
     objective: str = "return"
+    #: The scores that come from the environment's `info`.
+    metrics: Sequence[str] = ()
+
+    @property
+    def plays(self) -> bool:
+        """Whether policies are scored, and not flows alone."""
+        return not self.objective.startswith("flow_")
 
     @property
     def bounds(self) -> dict[str, float]:

@@ -13,7 +13,7 @@ from tightrope.tuning.errors import InputError, TightropeError
 from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.record.manifest import require_same, updated
 from tightrope.tuning.record.record import Record
-from tightrope.tuning.running.baselines import baseline_returns
+from tightrope.tuning.running.baselines import baseline_scores
 from tightrope.tuning.storage.copy import StoredCopy
 from tightrope.tuning.storage.lease import leased
 from tightrope.tuning.storage.places import digest, place_of
@@ -74,5 +74,5 @@ def _details(plan: Plan) -> dict[str, Any]:
         "code": plan.code,
         "action_constraint": plan.env.constraint and portable(plan.env.constraint),
         "follows_seed": plan.env.follows_seed,
-        "baselines": baseline_returns(plan),
+        "baselines": baseline_scores(plan),
     }

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from tightrope.algorithms.params import Params, RolloutParams
+from tightrope.envs.batching.angles import angles_of
 from tightrope.envs.probe import Probe
 from tightrope.tuning.errors import InputError
-from tightrope.tuning.study_file.messages import unknown
+from tightrope.tuning.study_file.metrics import check_names
 from tightrope.tuning.study_file.schema import StudyFile
 from tightrope.tuning.study_file.space import Choices, Space
 
@@ -13,11 +14,7 @@ MAX_GRID = 100_000
 
 
 def check_study(file: StudyFile, space: Space, declared: type[Params], *, searching: bool) -> None:
-    if file.objective.maximize not in (None, *declared.objectives):
-        problem = unknown(
-            file.objective.maximize, declared.objectives, f"score for {file.algorithm}"
-        )
-        raise InputError(f"objective.maximize: {problem}")
+    check_names(file, declared)
     if space.searched and not searching:
         raise InputError(
             f"params.{next(iter(space.searched))}: train needs one value for each parameter. Fix "
@@ -63,6 +60,8 @@ def warnings_for(
     for reason, idle in declared.without_effect(space.extremes, env.constraint, limited=limited):
         if names := [name for name in space.searched if name in idle]:
             yield f"{reason}, searching {', '.join(names)} changes nothing"
+    if "heading" in space.searched and not angles_of(env.actions):
+        yield "the environment declares no angular_actions, so searching heading changes nothing"
     if "warmup_steps" in declared.model_fields:
         warmup, first = max(space.extremes("warmup_steps")), file.checkpoints[0]
         if warmup >= first:

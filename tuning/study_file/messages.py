@@ -28,6 +28,8 @@ def blamed_on(field: str) -> Iterator[None]:
     """The block runs the user's code, which may raise anything."""
     try:
         yield
+    except InputError:
+        raise
     except (Exception, SystemExit) as error:
         plain = isinstance(error, EnvError) or type(error) is ValueError
         blamed = "constraint" if isinstance(error, ConstraintError) else field

@@ -18,6 +18,7 @@ from tightrope.tuning.search.pruning import FEW_TRIALS, Rung, cohorts, rungs
 from tightrope.tuning.study_file.checks import check_study, warnings_for
 from tightrope.tuning.study_file.given import given_params, require_flow_fits
 from tightrope.tuning.study_file.messages import blamed_on
+from tightrope.tuning.study_file.metrics import named_metrics, require_reported
 from tightrope.tuning.study_file.schema import StudyFile
 from tightrope.tuning.study_file.space import Space, parse_space
 
@@ -117,6 +118,7 @@ class Plan:
             "algorithm code": self.code.get("algorithm"),
             "params": self.space.as_data(),
             "objective": self.file.objective.model_dump() | {"maximize": self.objective},
+            **({"metrics": self.env.metrics} if self.env.metrics and self.plays else {}),
         }
 
 
@@ -134,6 +136,7 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
         with blamed_on("env"):
             require_known_everywhere(file.env)
             env = probe(recipe_of(file).batch, needs_cost=file.cost_limit is not None)
+        require_reported(file, env.reported)
         with blamed_on(f"algorithm {file.algorithm}"):
             declared.check_task(space.extremes, env.actions, env.constraint)
         require_flow_fits(file, env.constraint)
@@ -173,7 +176,9 @@ def _defaults(
 
 
 def recipe_of(file: StudyFile) -> Recipe:
-    return Recipe(file.env, file.env_config, file.max_episode_steps, file.constraint)
+    return Recipe(
+        file.env, file.env_config, file.max_episode_steps, file.constraint, named_metrics(file)
+    )
 
 
 def require_exported_code(file: StudyFile, fields: Container[str]) -> None:

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from tightrope.algorithms.params import Real, Whole
+from tightrope.envs.metrics import Reduction
 
 Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
 MAX_SEEDS = 1000
@@ -115,7 +116,7 @@ class Seeds(Section):
 class Objective(Section):
     """What ranks the feasible configs, and a second bound that they must meet."""
 
-    #: By default the first of the algorithm's objectives.
+    #: By default the first of the algorithm's objectives. A policy may take any metric too.
     maximize: str | None = None
     max_cost_regret: Real | None = Field(default=None, ge=0)
 
@@ -178,6 +179,8 @@ class StudyFile(Section):
     trials: Whole | None = Field(None, ge=1, le=100_000)
     params: dict[str, Any] | None = None
     objective: Objective = Objective()
+    #: Entries of the environment's `info` to score, each with how an episode's values combine.
+    metrics: dict[str, Reduction | None] = Field({}, max_length=50)
     search: SearchSettings = SearchSettings()
     resources: Resources = Resources()
     #: Where studies are kept for a cluster, each under its name.
@@ -207,6 +210,12 @@ class StudyFile(Section):
     @classmethod
     def _uri_alone(cls, value: Any) -> Any:
         return {"uri": value} if isinstance(value, str) else value
+
+    @field_validator("metrics", mode="before")
+    @classmethod
+    def _names_alone(cls, value: Any) -> Any:
+        names = [value] if isinstance(value, str) else value
+        return dict.fromkeys(map(str, names)) if isinstance(names, list) else value
 
     @field_validator("files", mode="before")
     @classmethod

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Annotated, Any, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
-from tightrope.algorithms.params import Params
+from tightrope.algorithms.params import Among, Params
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.study_file.messages import reported_as, unknown
 from tightrope.tuning.study_file.schema import Section
@@ -140,7 +140,7 @@ def _default_range(name: str, declared: type[Params]) -> dict[str, Any]:
     search = declared.search_range(name)
     if search is None:
         raise InputError(f"params.{name}: has no default range; give low and high, or choices")
-    return {"low": search.low, "high": search.high, "log": search.log}
+    return {"choices": list(search.choices)} if isinstance(search, Among) else asdict(search)
 
 
 def _value(name: str, value: Any, declared: type[Params], where: str) -> Any:

@@ -1,17 +1,20 @@
-"""Copies a study's report and its exported policies to MLflow, each once."""
+"""Copies a study's report, its plots of choices and its exported policies to MLflow, each once."""
 
 import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput, LoggedModelStatus, Run
 
 from tightrope.tuning.record.folder import StudyFolder
+from tightrope.tuning.record.record import Record
+from tightrope.tuning.search.trials import Job
 from tightrope.tuning.tracking.model import make_model
+from tightrope.tuning.wording import trial_name
 
 REPORT_TAG = "tightrope.report"
 MODEL = "policy"
@@ -23,6 +26,21 @@ def log_report(client: MlflowClient, folder: StudyFolder, parent: Run) -> None:
         if parent.data.tags.get(REPORT_TAG) != digest:
             client.log_artifact(parent.info.run_id, str(folder.report))
             client.set_tag(parent.info.run_id, REPORT_TAG, digest)
+
+
+def log_choices(
+    client: MlflowClient, record: Record, run: Run, jobs: Sequence[Job], step: int, prefix: str
+) -> None:
+    """Steps are padded, so that the files are listed in their order."""
+    # Matplotlib is slow to import, and only the DDPG family needs it here.
+    from tightrope.tuning.report.drawing import styled
+    from tightrope.tuning.report.roses import choices_figure
+
+    name = f"{prefix}actions/step-{step:0{len(str(record.rules.checkpoints[-1]))}}.png"
+    with styled():
+        figure = choices_figure(record, jobs, step, trial_name(jobs[0].trial))
+        if figure and run.info.lifecycle_stage != "deleted":
+            client.log_figure(run.info.run_id, figure, name, save_kwargs={"dpi": 130})
 
 
 def log_models(client: MlflowClient, folder: StudyFolder, trials: Mapping[int, Run]) -> None:

@@ -20,7 +20,7 @@ from tightrope.tuning.record.record import Record
 from tightrope.tuning.results.evidence import Evidence
 from tightrope.tuning.search.standings import Standings
 from tightrope.tuning.search.trials import DEFAULTS, Job, State, Trial
-from tightrope.tuning.tracking.artifacts import log_models, log_report
+from tightrope.tuning.tracking.artifacts import log_choices, log_models, log_report
 from tightrope.tuning.tracking.metrics import checkpoint_metrics
 from tightrope.tuning.tracking.processes import TRACKING_URI
 from tightrope.tuning.tracking.servers import Server
@@ -112,7 +112,7 @@ class MlflowMirror:
         baselines = self._record.baselines(phase).items()
         return {
             **{f"best_{name}": value for name, value in best.items()},
-            **{f"return of {name}": fmean(own) for name, own in baselines},
+            **{f"{score} of {name}": fmean(own[score]) for name, own in baselines for score in own},
         }
 
     def _sync_trial(self, run: Run, trial: Trial, standings: Standings, *, best: bool) -> None:
@@ -147,6 +147,8 @@ class MlflowMirror:
             for step, mean in means.items():
                 if step > int(run.data.tags.get(prefix + COPIED_TAG, 0)):
                     metrics += checkpoint_metrics(self._record, jobs, step, mean, prefix)
+                    if "saturation" in mean.metrics:
+                        log_choices(self._client, self._record, run, jobs, step, prefix)
             tags[prefix + COPIED_TAG] = max(means, default=0)
             if trial.failure:
                 tags[f"{prefix}failure"] = f"seed {trial.failure.seed}: {trial.failure.reason}"

@@ -17,9 +17,10 @@ def trials_page(root: str, experiment: str) -> str:
 
 def trials_view(record: Record) -> str:
     """The value of the experiment's tag: every trial with its scores, tags and parameters."""
-    scores = list(SCORES)
-    if record.rules.objective not in SCORES:
-        scores = ["return", "cost", *["cost_regret"] * (record.rules.cost_limit is not None)]
+    rules, scores = record.rules, list(SCORES)
+    if rules.plays:
+        scores = list(dict.fromkeys((rules.objective, "cost", "return", *rules.metrics)))
+        scores += ["cost_regret"] * (rules.cost_limit is not None)
     later = [f"{phase}/{name}" for phase in list(record.phases)[1:] for name in scores[:2]]
     columns = {
         "metrics": scores + later,

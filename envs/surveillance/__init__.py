@@ -1,0 +1,1 @@
+"""Persistent surveillance (Kent, Richards and Johnson, 2020)."""
