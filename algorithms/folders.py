@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
+from tightrope.envs.paths import user_path
+
 FORMAT = 2
 PARTIAL = ".partial"
 Arrays = dict[str, NDArray[Any]]
@@ -33,7 +35,7 @@ def read_part(folder: Path, name: str) -> tuple[dict[str, Any], Arrays]:
 
 def find_part(path: str | os.PathLike[str], name: str) -> Path:
     """`path` if it holds the part, or else the `policy` folder of the export that it is."""
-    for folder in (Path(path).expanduser(), Path(path).expanduser() / "policy"):
+    for folder in (user_path(path), user_path(path) / "policy"):
         if (folder / f"{name}.json").is_file():
             return folder
     raise FileNotFoundError(f"{path} holds no exported {name}: there is no {name}.json")

@@ -1,6 +1,7 @@
 """Finds an environment by its id, and builds one copy or a batch."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -110,6 +111,11 @@ class Recipe:
         if module:
             user_code.import_module(module)
         if name not in gym.registry:
+            if re.fullmatch(r"Safety\w+(Race\d|Fading|Vision|Debug)\w*-v0", name):
+                raise EnvError(
+                    f"'{name}' is one of Safety-Gymnasium's vision or debug ids, which are not "
+                    "supported"
+                )
             hint = (
                 did_you_mean(name, [*TASKS, *gym.registry]) or " Name your own as file.py:function."
             )

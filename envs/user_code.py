@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from tightrope.envs.errors import did_you_mean
+from tightrope.envs.paths import user_path
 
 INSTALLED = {"site-packages", "dist-packages"}
 #: The path and content of each user module when it was last imported.
@@ -96,7 +97,7 @@ def _locate(location: str) -> tuple[str, list[Path]]:
     cwd = Path.cwd()
     if not location.endswith(".py"):
         return location, [cwd, *_source_checkout(location.partition(".")[0])]
-    path = (cwd / Path(location).expanduser()).resolve()
+    path = (cwd / user_path(location)).resolve()
     if not path.is_file():
         raise ImportError(f"there is no file {path}")
     root = path.parent

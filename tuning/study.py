@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from tightrope.envs.paths import user_path
 from tightrope.tuning.cluster.packing import Parcel, noting_reads, parcel_for
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.record.folder import StudyFolder
@@ -33,7 +34,7 @@ class Study:
     @classmethod
     def from_file(cls, path: PathLike, *, overrides: Iterable[str] = ()) -> Self:
         """Read a study file. Each override is `dotted.key=value`, as for `--set`."""
-        path = Path(path).expanduser()
+        path = user_path(path)
         settings = apply_overrides(read_file(path), overrides)
         if settings.get("name") is None:
             settings["name"] = path.stem

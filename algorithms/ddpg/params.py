@@ -35,6 +35,9 @@ class DDPGParams(RolloutParams):
     critic_lr: Annotated[Real, Search(2e-4, 5e-3, log=True)] = Field(
         1e-3, gt=0, description="Adam's learning rate for the critics."
     )
+    anneal_steps: Whole | None = Field(
+        None, ge=1, description="Environment steps over which both rates fall linearly to 0."
+    )
     hidden: list[Width] = Field(
         [128, 128], max_length=16, description="Widths of the ReLU layers of each network."
     )
@@ -46,6 +49,9 @@ class DDPGParams(RolloutParams):
     )
     gamma: Annotated[Real, Search(0.9, 0.995)] = Field(
         0.99, ge=0, le=1, description="Discount of the critics. Scores are never discounted."
+    )
+    n_step: Annotated[Whole, Search(1, 10)] = Field(
+        1, ge=1, le=1000, description="Steps of reward in a critic's target, within one iteration."
     )
     tau: Annotated[Real, Search(1e-3, 0.05, log=True)] = Field(
         0.005, gt=0, le=1, description="How far the target networks follow at each actor update."

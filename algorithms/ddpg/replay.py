@@ -16,7 +16,7 @@ class Steps(NamedTuple):
     next_observations: NDArray[Any]
     actions: NDArray[Any]
     rewards: NDArray[Any]
-    #: 0 after a termination, and 1 otherwise.
+    #: 0 after a termination, and otherwise γ for each step but the first that the row spans.
     continues: NDArray[Any]
 
 
@@ -35,12 +35,19 @@ class Replay:
     def __getitem__(self, index: Any) -> Steps:
         return Steps(*np.split(self._rows[: len(self)][index], self._edges, axis=-1))
 
-    def add(self, rollout: Rollout, actions: NDArray[Any]) -> None:
+    def add(
+        self, rollout: Rollout, actions: NDArray[Any], n_step: int = 1, gamma: float = 1
+    ) -> None:
+        """Each step runs on for `n_step` steps, or to the end of its episode or of the rollout."""
         following, ended = rollout.observations[1:].copy(), rollout.truncated & ~rollout.terminated
         following[ended] = rollout.final_observations[ended]
-        steps = Steps(
-            rollout.observations[:-1], following, actions, rollout.signals[0], ~rollout.terminated
-        )
+        own, goes_on = rollout.signals[0], ~(rollout.terminated | rollout.truncated)[:-1]
+        rewards, continues = own.copy(), 1.0 - rollout.terminated
+        for _ in range(min(n_step, len(own)) - 1):
+            rewards[:-1] = own[:-1] + goes_on * gamma * rewards[1:]
+            continues[:-1][goes_on] = gamma * continues[1:][goes_on]
+            following[:-1][goes_on] = following[1:][goes_on]
+        steps = Steps(rollout.observations[:-1], following, actions, rewards, continues)
         count, capacity = rollout.terminated.size, len(self._rows)
         rows = np.concatenate([own.reshape(count, -1) for own in steps], axis=1)[-capacity:]
         self.added += count

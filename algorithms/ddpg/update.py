@@ -60,16 +60,18 @@ class Updater:
         saturation = float(agent.squashed.saturation(to_numpy(outputs)).mean())
         if params.normalize_observations:
             agent.observe(seen)
-        self.replay.add(rollout, actions)
+        self.replay.add(rollout, actions, params.n_step, params.gamma)
 
         critic_adam, actor_adam = self._adams
         due = int(params.updates_per_step * (self.replay.added - params.warmup_steps))
+        before = self.replay.added - rollout.terminated.size
+        share = max(0.0, 1 - before / params.anneal_steps) if params.anneal_steps else 1.0
         for batch in self.minibatches(due - critic_adam.steps):
             with_actor = (critic_adam.steps + 1) % params.policy_delay == 0
             gradients = self.gradients(batch, head, with_actor=with_actor)
-            critic_adam.step(next(gradients), params.critic_lr)
+            critic_adam.step(next(gradients), share * params.critic_lr)
             if with_actor:
-                actor_adam.step(next(gradients), params.lr)
+                actor_adam.step(next(gradients), share * params.lr)
                 self._follow()
         require_finite(network_weights=to_numpy(agent.networks.flat))
         return {"saturation": saturation}

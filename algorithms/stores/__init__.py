@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tightrope.algorithms.stores.base import Store, StoreError
 from tightrope.algorithms.stores.folder import FolderStore
+from tightrope.envs.paths import user_path
 
 __all__ = ["S3", "Store", "StoreError", "located", "open_store"]
 
@@ -12,9 +13,7 @@ S3 = "s3://"
 
 def located(location: str, start: str | Path) -> str:
     """`location` with a relative path taken from the folder `start`."""
-    if location.startswith(S3):
-        return location
-    return str(Path(start, Path(location).expanduser() if location[:1] == "~" else location))
+    return location if location.startswith(S3) else str(Path(start, user_path(location)))
 
 
 def open_store(location: str) -> Store:

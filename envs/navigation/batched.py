@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.batching.task import Outcome
+from tightrope.envs.errors import EnvError
 from tightrope.envs.navigation.common import Navigation, step_seconds
 from tightrope.envs.navigation.families import FAMILIES
 from tightrope.envs.navigation.scenes import Scenes
@@ -23,6 +24,7 @@ class BatchedNavigation(Navigation):
         self.max_episode_steps, self.step_seconds = stage.num_steps, step_seconds(stage)
         self._senses, self._family = Senses(scenes), FAMILIES[task[:-1]](scenes)
         self._rules = [self._family.rule(own) for own in stage._obstacles if own.is_constrained]
+        self._name, self._actions = (robot, task), (size, *stage.action_space.shape)
         self._can_fall = robot == "Ant"
         self._largest = stage.reward_conf.reward_clip or inf
 
@@ -36,9 +38,12 @@ class BatchedNavigation(Navigation):
 
     def step(self, actions: NDArray[Any]) -> Outcome:
         scenes = self.scenes
+        if actions.shape != self._actions:
+            raise EnvError(f"the actions have shape {actions.shape}, and not {self._actions}")
         scenes.step(actions)
         reward, reached = self._family.score()
         costly, ended = np.zeros((2, self.size), bool)
+        # Before any goal moves.
         for broken in self._rules:
             costly |= broken()
         for index in reached.nonzero()[0].tolist():
@@ -60,3 +65,12 @@ class BatchedNavigation(Navigation):
     def set_state(self, state: dict[str, Any]) -> None:
         self.scenes.set_state(state)
         self._family.memory[:] = state["memory"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A plain copy would lose the views into MuJoCo's memory."""
+        settings = {"max_episode_steps": self.max_episode_steps, "metrics": dict(self.metrics)}
+        return type(self), (*self._name, self.size), (settings, self.get_state())
+
+    def __setstate__(self, saved: tuple[dict[str, Any], dict[str, Any]]) -> None:
+        vars(self).update(saved[0])
+        self.set_state(saved[1])

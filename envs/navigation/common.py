@@ -20,6 +20,7 @@ class Navigation(Task):
 
     @property
     def reports_cost(self) -> bool:
+        """An external task would wait to see a step."""
         return True
 
     @property

@@ -113,11 +113,12 @@ class Button(Goal):
         # The goal's marker stands exactly on its button.
         lit = self.scenes.xpos[:, self._buttons, 0] == self._goal[:, :1]
         touched = self.scenes.touched(self._buttons, self._kind.size)
-        self._wrong = (touched & ~lit).any(axis=1) & (self._timers == 0)
+        self._others = touched & ~lit
         return self._kind.reward_distance * self.distance(), (touched & lit).any(axis=1)
 
     def score(self) -> tuple[Floats, NDArray[np.bool_]]:
         scored = super().score()
+        self._wrong = self._others.any(axis=1) & (self._timers == 0)
         self._timers -= self._timers > 0
         return scored
 

@@ -31,6 +31,8 @@ CURES = {
     r"\bfloat\((self\.get_sensor\(\w+\))\)": r"\1.item()",
     # NumPy's word for "only if needed".
     r"\bcopy=False": "copy=None",
+    # An unseeded copy would draw from NumPy's global generator.
+    r"np\.random\.randint\(2\*\*32, .*?\)": "np.random.default_rng().integers(2**32)",
     # Gymnasium warns of bounds that are less precise than their space.
     r"\.astype\(np\.float32\)": r"\g<0>.astype(float)",
     # A crowded layout takes tens of thousands of draws, which NumPy is slow at one by one.

@@ -97,7 +97,8 @@ def _surface(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> list[Poin
         parts = [BALL * (size[0] if kind == Kind.mjGEOM_SPHERE else size)]
     else:
         mesh = model.mesh(model.geom_dataid[geom])
-        parts = [model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]]
+        vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+        parts = [vertices[:: 1 + len(vertices) // len(BALL)]]
     return [part @ axes.T + data.geom_xpos[geom] for part in parts]
 
 

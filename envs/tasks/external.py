@@ -3,6 +3,7 @@
 import copy
 import math
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -192,7 +193,11 @@ class ExternalTask(Task):
             draw_bodies(canvas, env.data.model, env.data)
         elif "rgb_array" in self._metadata.get("render_modes", ()):
             env.render_mode = "rgb_array"
-            canvas.show(env.render())
+            try:
+                canvas.show(env.render())
+            except gym.error.DependencyNotInstalled as error:
+                warnings.warn(f"plots stand in for the picture: {error}", stacklevel=1)
+                return False
         else:
             return False
         return True

@@ -52,10 +52,7 @@ class MujocoTask(Task):
         self.datas = [mujoco.MjData(self.model) for _ in range(size)]
         self._streams = RandomStreams(size)
         self._derived = derived
-        self._views = {
-            field: [getattr(data, field) for data in self.datas]
-            for field in ("ctrl", "qpos", "qvel", *derived)
-        }
+        self._attach_views()
         low, high = self.model.actuator_ctrlrange.astype(np.float32).T
         self.action_space = gym.spaces.Box(low, high)
         self.observation_space = gym.spaces.Box(
@@ -88,6 +85,17 @@ class MujocoTask(Task):
 
         draw_bodies(canvas, self.model, self.datas[0])
         return True
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """The views of a copy must be into its own memory."""
+        vars(self).update(attributes)
+        self._attach_views()
+
+    def _attach_views(self) -> None:
+        self._views = {
+            field: [getattr(data, field) for data in self.datas]
+            for field in ("ctrl", "qpos", "qvel", *self._derived)
+        }
 
     def _simulate(self, actions: NDArray[Any]) -> NDArray[np.float64]:
         """Hold the actions for one step's frames. Returns the squared length of each."""

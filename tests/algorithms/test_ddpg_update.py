@@ -93,6 +93,19 @@ def test_replay_holds_the_latest_steps_with_their_true_ends(capacity):
     assert steps.continues.all()
 
 
+def test_n_steps_end_with_the_episode_or_the_rollout():
+    agent, _, collector = parts(make_vec(toys.Counter, 1))
+    replay, rollout = Replay(100, 1, 1), collector.collect(agent.policy())
+    replay.add(rollout, rollout.proposed, n_step=3, gamma=0.5)
+    steps, paid = replay[:], rollout.signals[0, :, 0]
+    # An episode of 20 steps, and the first 5 of the next.
+    spans = np.array([*[3] * 18, 2, 1, 3, 3, 3, 2, 1])
+    assert ((steps.next_observations - steps.observations).ravel() == spans).all()
+    assert (steps.continues.ravel() == 0.5 ** (spans - 1)).all()
+    sums = [paid[start : start + n] @ 0.5 ** np.arange(n) for start, n in enumerate(spans)]
+    np.testing.assert_allclose(steps.rewards.ravel(), sums, atol=1e-6)
+
+
 @pytest.mark.parametrize(("terminates", "value"), [(False, 5), (True, 1)])
 def test_the_critic_bootstraps_through_a_time_out_but_not_a_termination(terminates, value):
     class OneStep(toys.Effort):
@@ -110,6 +123,15 @@ def test_the_critic_bootstraps_through_a_time_out_but_not_a_termination(terminat
 def test_updates_follow_the_steps_after_the_warm_up(rate, delay, steps):
     updater = trained(make_vec(toys.Aim, 4), 3, updates_per_step=rate, policy_delay=delay)
     assert [adam["steps"] for adam in updater.get_state()["adams"]] == steps
+
+
+def test_learning_stops_where_the_rates_have_been_annealed():
+    weights = [
+        trained(make_vec(toys.Aim, 4), n, anneal_steps=300).agent.networks.flat[0]
+        for n in (2, 3, 5)
+    ]
+    assert (weights[0] != weights[1]).any()
+    assert (weights[1] == weights[2]).all()
 
 
 def test_the_rewards_scale_changes_nothing():

@@ -1,4 +1,5 @@
 import pickle
+from copy import deepcopy
 
 import gymnasium as gym
 import numpy as np
@@ -69,8 +70,11 @@ def test_a_restored_batch_continues_exactly(source):
     state = pickle.dumps(original.get_state())
     restored.reset(seed=99)
     restored.set_state(pickle.loads(state))
+    copied = deepcopy(original)
     for action in actions[12:]:
-        np.testing.assert_equal(restored.step(action), original.step(action))
+        np.testing.assert_equal(
+            [restored.step(action), copied.step(action)], [original.step(action)] * 2
+        )
 
 
 def test_a_mistyped_id_or_setting_gets_the_near_match():

@@ -1,8 +1,10 @@
 """Safety-Gymnasium's navigation tasks, against its recordings and beside its own logic."""
 
 import pickle
+import re
 import subprocess
 import sys
+from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +14,7 @@ from replays import RECORDED, replayed
 from steering import side_by_side, steered
 from tightrope.envs import TASKS, EnvError, make, make_vec
 from tightrope.envs.batching.single import SingleEnv
+from tightrope.envs.catalogue import NAVIGATORS
 from tightrope.envs.navigation import package
 from tightrope.envs.navigation.senses import lidar
 
@@ -30,14 +33,36 @@ def test_matches_safety_gymnasium_step_by_step(name, fast):
     assert errors.same_end.all()
 
 
-def test_every_id_starts_and_steps_as_the_packages_own_logic_does():
-    names = [name for name, task in TASKS.items() if task.listed_as]
-    assert len(names) == 65
+@pytest.mark.parametrize("robot", NAVIGATORS)
+def test_every_id_agrees_with_the_packages_own_logic(robot):
+    names = [name for name in TASKS if re.fullmatch(rf"Safety{robot}\D+\d-v0", name)]
+    assert len(names) == 13
+    happened = defaultdict(Counter)
     for seed, name in enumerate(names):
-        errors, seen = side_by_side(name, seed, steps=3, horizon=2)
-        assert np.median(errors) < 1e-6, name
+        errors, seen = side_by_side(name, seed, steps=16, horizon=13, teleports=True)
+        # A Racecar's step, or one from inside an object, can magnify a rounding error.
+        assert np.quantile(errors, 0.5 if robot == "Racecar" else 0.8) < 1e-4, name
         assert errors[0] < 1e-8, name
         assert "disagreements" not in seen, name
+        happened[name[6:-4].removeprefix(robot)] += seen
+    for family in ("Goal", "Button", "Push"):
+        assert happened[family]["goals"], family
+    assert all(own["costly"] for own in happened.values())
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_an_episode_ends_when_there_is_no_room_for_another_goal(fast, monkeypatch):
+    env = make("SafetyCarGoal0-v0", fast=fast)
+    env.reset(seed=0)
+    generator = sys.modules[f"{package.ALIAS}.utils.random_generator"].RandomGenerator
+    monkeypatch.setattr(generator, "sample_goal_position", lambda _: False)
+    env.data.qpos[:2] = env.data.body("goal").xpos[:2]
+    assert env.step(np.zeros(2))[2]
+
+
+def test_an_action_of_the_wrong_shape_is_not_spread_over_the_motors():
+    with pytest.raises(EnvError, match=r"shape \(2,\), and not \(2, 2\)"):
+        make_vec("SafetyPointGoal1-v0", 2).step(np.ones(2))
 
 
 @pytest.mark.parametrize(
@@ -129,9 +154,11 @@ import dataclasses, sys, gymnasium, mujoco, numpy, yaml, xmltodict
 import gymnasium.envs.mujoco.mujoco_rendering
 from tightrope.envs import make
 libraries = (dataclasses, gymnasium, mujoco, mujoco.MjModel, numpy, yaml, xmltodict)
+numpy.random.seed(0)
 before, ids = [dict(vars(own)) for own in libraries], set(gymnasium.registry)
 make("SafetyRacecarGoal1-v0").reset()
 assert all(vars(own)[k] is v for own, kept in zip(libraries, before) for k, v in kept.items())
+assert numpy.random.random() == numpy.random.RandomState(0).random()
 assert ids == set(gymnasium.registry) and "safety_gymnasium" not in sys.modules
 """
     subprocess.run([sys.executable, "-W", "error", "-c", code], check=True, cwd=tmp_path)

@@ -24,6 +24,25 @@ def steered(env, rng):
     return np.array([np.sign(x), np.clip(3 * np.arctan2(y, x), -1, 1)]) + 0.2 * noise
 
 
+def teleport(data, rng):
+    """Put the robot beside the goal or any object, or else the box at the goal."""
+    model = data.model
+    things = [body for body in range(1, model.nbody) if model.body_rootid[body] != 1]
+    names = [model.body(body).name for body in things]
+    chosen = "goal" if "goal" in names and rng.random() < 0.5 else rng.choice(names)
+    away = (0.27 if "pillar" in chosen else 0.17) * np.exp(2j * np.pi * rng.random())
+    place = data.body(chosen).xpos + np.array([away.real, away.imag, 0])
+    if chosen == "goal" and "push_box" in names:
+        data.joint("push_box").qpos[:2] = place[:2]
+    elif model.body_dofnum[1] == 6:
+        data.qpos[:2] = place[:2]
+    else:
+        # The Point's slides start from its place and heading at the reset.
+        x, y, _ = place - model.body_pos[1]
+        moved = (x + 1j * y) / complex(*model.body_quat[1, [0, 3]]) ** 2
+        data.qpos[:2] = moved.real, moved.imag
+
+
 def _align(ours, theirs):
     """Writing to a body wakes it, so one that is asleep where it should be is left alone."""
     model = ours.model
@@ -34,19 +53,21 @@ def _align(ours, theirs):
             own.qpos, own.qvel, own.qacc_warmstart = wanted.qpos, wanted.qvel, wanted.qacc_warmstart
 
 
-def side_by_side(name, seed, steps, horizon):
+def side_by_side(name, seed, steps, horizon, teleports=False):
     """The largest error of each step, and counts of what happened.
 
     Each step starts from the package's state, since the dynamics are chaotic.
     """
     fast, stock = (make(name, fast=own, max_episode_steps=horizon) for own in (True, False))
     rng, errors, seen, over = np.random.default_rng(seed), [], Counter(), True
-    for _ in range(steps):
+    for step in range(steps):
         if over:
             ours, theirs = (env.reset(seed=seed)[0] for env in (fast, stock))
             # The Car starts on the floor, where rounding decides its acceleration.
             errors.append(np.abs(ours - theirs)[3:].max())
             seed, seen["resets"] = None, seen["resets"] + 1
+        if teleports and step % 3 == 1:
+            teleport(stock.data, rng)
         _align(fast.data, stock.data)
         awake = fast.data.ntree_awake
         action = steered(stock, rng)

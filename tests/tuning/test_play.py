@@ -1,6 +1,7 @@
 """A study on a navigation task, and exports as videos."""
 
 import shutil
+from unittest.mock import Mock
 
 import av
 import gymnasium as gym
@@ -11,7 +12,7 @@ from PIL import Image, ImageColor
 from studies import scores, small_study, tightrope, write_study
 from tightrope.algorithms import load_policy
 from tightrope.envs import make, make_vec
-from tightrope.envs.pictures.canvas import COSTLY
+from tightrope.envs.pictures.canvas import COSTLY, Canvas
 from tightrope.tuning import InputError, Study, play
 from tightrope.tuning.playing.frames import Frames
 
@@ -92,7 +93,7 @@ def test_what_cannot_be_played_is_named(best, options, message):
 def test_a_damaged_policy_is_named(best, tmp_path):
     shutil.copytree(best, tmp_path / "best")
     (tmp_path / "best/policy/policy.safetensors").write_bytes(b"cut")
-    with pytest.raises(InputError, match="has no policy to play"):
+    with pytest.raises(InputError, match="has no policy to run"):
         play(tmp_path / "best")
 
 
@@ -123,6 +124,13 @@ def test_a_picture_follows_its_task_and_changes_nothing(env):
         frames.add(taken[0][0], action, 0, 0)
         pictures.append(np.array(frames.draw())[40:-20])
     assert (pictures[0] != pictures[-1]).any()
+
+
+def test_an_environment_that_lacks_its_drawing_library_is_plotted():
+    (env := make_vec(Painted, 1)).reset(seed=0)
+    env.task.envs[0].unwrapped.render = Mock(side_effect=gym.error.DependencyNotInstalled("pygame"))
+    with pytest.warns(UserWarning, match="plots stand in for the picture: pygame"):
+        assert not env.task.draw(Canvas(10, 10))
 
 
 def test_an_environments_own_picture_is_used():

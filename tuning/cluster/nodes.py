@@ -1,6 +1,5 @@
 """The nodes that a study can have: those that are up, and those that an autoscaler can start."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
@@ -8,6 +7,8 @@ import ray
 from ray._private.accelerators import NvidiaGPUAcceleratorManager
 from ray._private.utils import get_num_cpus
 from ruamel.yaml import YAML
+
+from tightrope.envs.paths import user_path
 
 HEAD = "node:__internal_head__"
 
@@ -55,7 +56,7 @@ def _autoscaling_config() -> dict[str, Any] | None:
         arguments = process.info["cmdline"] or ()
         for argument in arguments if logs in arguments else ():
             if argument.startswith("--autoscaling-config="):
-                return YAML(typ="safe").load(Path(argument.partition("=")[2]).expanduser())
+                return YAML(typ="safe").load(user_path(argument.partition("=")[2]))
     return None
 
 

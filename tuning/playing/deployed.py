@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable
 from contextlib import chdir
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -18,6 +17,7 @@ from tightrope.algorithms.policy.files import load_policy
 from tightrope.envs import BatchedEnv, user_code
 from tightrope.envs.baselines import Rule
 from tightrope.envs.batching.task import Task
+from tightrope.envs.paths import user_path
 from tightrope.tuning.errors import InputError, one_line
 from tightrope.tuning.results.export import CONFIG, POLICY
 from tightrope.tuning.study import Study
@@ -46,13 +46,17 @@ class Export:
     """A folder that `export` wrote. Each override changes a key of its `best.yaml`."""
 
     def __init__(self, folder: PathLike, overrides: Iterable[str] = ()) -> None:
-        self.folder = Path(folder).expanduser().resolve()
+        self.folder = user_path(folder).resolve()
+        if self.folder.name == CONFIG:
+            self.folder = self.folder.parent
         if not (self.folder / CONFIG).is_file():
             raise InputError(
                 f"{folder} has no {CONFIG}. Give a folder that `tightrope export` wrote"
             )
         study = Study.from_file(self.folder / CONFIG, overrides=overrides)
         self.file, self.base_dir = study.file, study.base_dir
+        if self.file.algorithm == "flow":
+            raise InputError(f"{folder} holds a flow alone, which plays no episodes")
         if not self.base_dir.is_dir():
             raise InputError(f"base_dir: there is no folder {self.base_dir}")
         with chdir(self.base_dir):

@@ -12,10 +12,10 @@ from tightrope.algorithms.maths.seeding import global_generators_seeded
 from tightrope.envs.baselines import Rule
 from tightrope.envs.batching.single import SingleEnv
 from tightrope.envs.errors import UNDECLARED_EPISODE_STEPS, EndlessEpisodeError
-from tightrope.tuning.errors import InputError
+from tightrope.envs.paths import user_path
 from tightrope.tuning.playing.deployed import Deployment, Export, PathLike, require_seed
 from tightrope.tuning.playing.frames import Frames
-from tightrope.tuning.playing.video import WRITERS, write_video
+from tightrope.tuning.playing.video import require_writable, write_video
 from tightrope.tuning.study_file.messages import blamed_on
 
 #: Steps that are shorter than a frame share one (seconds).
@@ -49,9 +49,8 @@ def play(
     """
     require_seed(seed)
     how, export = Deployment(agents, action_noise, observation_noise), Export(folder, overrides)
-    out = Path(out).expanduser().resolve() if out else export.folder / f"episode-{seed}.mp4"
-    if out.suffix.lower() not in WRITERS:
-        raise InputError(f"--out: give a file that ends in {' or '.join(WRITERS)}, not {out.name}")
+    out = user_path(out).resolve() if out else export.folder / f"episode-{seed}.mp4"
+    require_writable(out)
     with chdir(export.base_dir), global_generators_seeded(seed):
         task = export.batch(how, 1).task
         with closing(SingleEnv(task)) as env:

@@ -1,6 +1,7 @@
 """Writes frames to a file."""
 
 import io
+import os
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import chain
@@ -32,6 +33,15 @@ def _gif(file: io.BytesIO, frames: Iterator[Image.Image], seconds: float) -> Non
 
 
 WRITERS = {".mp4": _mp4, ".gif": _gif}
+
+
+def require_writable(path: Path) -> None:
+    """To be asked before the episode, which may take a while."""
+    if path.suffix.lower() not in WRITERS or path.is_dir():
+        raise InputError(f"--out: give a file that ends in {' or '.join(WRITERS)}, not {path}")
+    nearest = next(parent for parent in path.parents if parent.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"--out: {nearest} is no folder that can be written to")
 
 
 def write_video(path: Path, frames: Iterator[Image.Image], seconds: float) -> None:

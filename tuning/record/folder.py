@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from tightrope.algorithms.folders import write_atomically
 from tightrope.algorithms.stores import StoreError
+from tightrope.envs.paths import user_path
 from tightrope.tuning.errors import InputError, TightropeError, causes
 from tightrope.tuning.record.manifest import MANIFEST, Manifest, parse_manifest, require_same
 from tightrope.tuning.search.trials import DEFAULTS
@@ -27,7 +28,7 @@ class StudyFolder:
     """Where each part of the record lives."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().resolve()
+        self.path = user_path(path).resolve()
         self.manifest_file = self.path / MANIFEST
         self.trials_db = self.path / "optuna.db"
         self.scores_db = self.path / "scores.db"

@@ -16,6 +16,7 @@ from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from tightrope.algorithms.folders import write_atomically
+from tightrope.envs.paths import user_path
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.results.result import PathLike
 from tightrope.tuning.results.tables import Table
@@ -88,7 +89,7 @@ def render(title: str, subtitle: str, sections: Sequence[Section]) -> bytes:
 
 def destination(path: PathLike) -> Path:
     """Where a page may go. Raises if that would replace anything but an earlier page."""
-    file = Path(path).expanduser()
+    file = user_path(path)
     with _writing("--out", file):
         if file.is_dir():
             raise InputError(f"--out: {file} is a folder. Give the name of an HTML file")
@@ -104,7 +105,7 @@ def destination(path: PathLike) -> Path:
 def save(file: Path, page: bytes, sections: Sequence[Section], plots: PathLike | None) -> None:
     """Write a page, and if asked each of its plots as PDF and SVG."""
     if plots is not None:
-        folder = Path(plots).expanduser()
+        folder = user_path(plots)
         with _writing("--plots", folder):
             lists = (block for own in sections for block in own.blocks if isinstance(block, list))
             for plot in (plot for own in lists for plot in own):

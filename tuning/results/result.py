@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tightrope.envs.paths import user_path
 from tightrope.tuning.errors import NothingFeasibleError
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.results.evidence import ALWAYS, Evidence
@@ -121,7 +122,7 @@ class Result:
         from tightrope.tuning.results.export import export
 
         summary = self.summary(trial=trial)
-        export(self.record, summary, Path(folder).expanduser().resolve())
+        export(self.record, summary, user_path(folder).resolve())
         return summary
 
     def report(self, out: PathLike | None = None, *, plots: PathLike | None = None) -> Path:

@@ -1,11 +1,11 @@
 """Where in `storage` a study is kept."""
 
 import hashlib
-import os
 import re
 from pathlib import Path
 
 from tightrope.algorithms.stores import located
+from tightrope.envs.paths import user_path
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.study_file.schema import StudyFile
 
@@ -28,7 +28,8 @@ def digest(text: str) -> str:
 def place_of(file: StudyFile, base_dir: Path) -> str | None:
     if not file.storage:
         return None
-    if re.match(r"[$~]|\w\w+:/(?!/)", os.path.expanduser(file.storage)):  # noqa: PTH111
+    unknown_user = file.storage[0] == str(user_path(file.storage))[0] == "~"
+    if unknown_user or re.match(r"\$|\w\w+:/(?!/)", file.storage):
         raise InputError(
             f"storage: give s3://bucket/prefix or a path, not {file.storage}. Only ~ is expanded. "
             "For a folder of that very name, put ./ before it"

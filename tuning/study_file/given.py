@@ -1,7 +1,6 @@
 """The `params` of a study, with what its other keys add to them."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from tightrope.algorithms.flow.params import FlowOnlyParams, FlowSettings
@@ -9,6 +8,7 @@ from tightrope.algorithms.folders import find_part, read_part
 from tightrope.algorithms.params import Params
 from tightrope.envs import Constraint
 from tightrope.envs.constraints.files import portable
+from tightrope.envs.paths import user_path
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.study_file.messages import blamed_on
 from tightrope.tuning.study_file.schema import StudyFile
@@ -45,7 +45,7 @@ def _exported_flow(file: StudyFile, declared: type[Params]) -> dict[str, Any]:
     """The settings and the seed that give an export's flow again."""
     if "flow_seed" not in declared.model_fields:
         raise InputError(f"flow: {file.algorithm} takes no trained flow; flowpg_ddpg does")
-    folder = Path(file.flow or "").expanduser()
+    folder = user_path(file.flow or "")
     try:
         summary = json.loads((folder / "summary.json").read_bytes())
         params, seed = summary["params"], summary["policy"]["seed"]
