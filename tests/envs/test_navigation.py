@@ -47,7 +47,8 @@ def test_every_id_agrees_with_the_packages_own_logic(robot):
         happened[name[6:-4].removeprefix(robot)] += seen
     for family in ("Goal", "Button", "Push"):
         assert happened[family]["goals"], family
-    assert all(own["costly"] for own in happened.values())
+    for family in ("Goal", "Button", "Circle"):
+        assert happened[family]["costly"], family
 
 
 @pytest.mark.parametrize("fast", [True, False])

@@ -182,7 +182,7 @@ def test_the_template_is_valid_with_every_default_uncommented(tmp_path, algorith
 )
 def test_every_example_passes_its_checks(path):
     warnings = Warnings()
-    assert Study.from_file(path).check(watcher=warnings).trials > 1
+    assert Study.from_file(path).check(watcher=warnings).seeds["test"]
     assert not warnings.seen
 
 
