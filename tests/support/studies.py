@@ -6,6 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from filelock import FileLock
+
+from tightrope.tuning.record.folder import RUN_LOCK
 from tightrope.tuning.study_file.yaml_io import to_yaml
 
 TIGHTROPE = str(Path(sys.executable).with_name("tightrope"))
@@ -48,6 +51,11 @@ def tightrope(*arguments, code=0, **options):
     )
     assert done.returncode == code, done.stdout + done.stderr
     return done
+
+
+def unmirrored(result):
+    """Held as by a running study, a folder is exported with no slow visit to MLflow."""
+    return FileLock(result.record.folder.path / RUN_LOCK)
 
 
 def rows_of(folder):

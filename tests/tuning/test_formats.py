@@ -2,28 +2,36 @@
 
 An archive holds the folders of small studies, each with its study file, its export, and the rows
 and actions that its version gave. From format 3 on, it holds their copies in storage too.
-Never rewrite one: add another for a new format.
+Their MLflow databases and pictures are left out. Never rewrite one: add another for a new format.
 """
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from filelock import FileLock
 
 from made_up import made_up
+from studies import unmirrored
 from tightrope.algorithms import load_flow, load_policy
 from tightrope.tuning import Result, Study, fetch
-from tightrope.tuning.record.folder import RUN_LOCK
 from tightrope.tuning.study_file.yaml_io import read_file
 
 ARCHIVES = sorted((Path(__file__).parents[1] / "data" / "formats").glob("*.zip"))
 
 
-@pytest.mark.parametrize("name", ["ppo", "flowpg", "flow"])
-@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
+def studies_in(archives):
+    held = [
+        pytest.param(archive, study.name, id=f"{archive.stem}-{study.name}")
+        for archive in archives
+        for study in zipfile.Path(archive).iterdir()
+    ]
+    return pytest.mark.parametrize(("archive", "name"), held)
+
+
+@studies_in(ARCHIVES)
 def test_a_stored_study_and_its_export_open_unchanged(archive, name, tmp_path):
     shutil.unpack_archive(archive, tmp_path)
     folder = tmp_path / name
@@ -31,8 +39,7 @@ def test_a_stored_study_and_its_export_open_unchanged(archive, name, tmp_path):
     result = Result(folder / "out")
     for row, stored in zip(result.rows(), expected["rows"], strict=True):
         assert row.items() >= stored.items()
-    # Held as by a running study, the folder is exported without a slow visit to MLflow.
-    with FileLock(result.record.folder.path / RUN_LOCK):
+    with unmirrored(result):
         summary = result.export(tmp_path / "again")
     stored = json.loads((folder / "best/summary.json").read_text())
     for key in ("trial", "params", "verdict", "phase"):
@@ -64,8 +71,7 @@ def test_a_stored_study_can_be_extended(archive, tmp_path, ray_running):
     assert {row["trial"] for row in after if row["state"] == "complete"} >= {0, 1, 2}
 
 
-@pytest.mark.parametrize("name", ["ppo", "flowpg", "flow"])
-@pytest.mark.parametrize("archive", ARCHIVES[2:], ids=lambda path: path.stem)
+@studies_in(ARCHIVES[2:])
 def test_a_copy_in_storage_is_fetched_whole(archive, name, tmp_path):
     shutil.unpack_archive(archive, tmp_path)
     stored = Result(tmp_path / name / "out")
