@@ -9,12 +9,15 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from studies import scores, small_study, tightrope, write_study
+from ddpg_parts import parts
+from studies import scores, small_study, tightrope, unmirrored, write_study
 from tightrope.algorithms import load_policy
+from tightrope.algorithms.policy.files import save_policy
 from tightrope.envs import make, make_vec
 from tightrope.envs.pictures.canvas import COSTLY, Canvas
 from tightrope.tuning import InputError, Study, play
 from tightrope.tuning.playing.frames import Frames
+from toys import Aim
 
 NAVIGATION = {"env": "SafetyPointRun0-v0", "max_episode_steps": 200, "cost_limit": 200}
 
@@ -27,7 +30,8 @@ def result(tmp_path_factory, ray_running):
 
 @pytest.fixture(scope="module")
 def best(result):
-    result.export(folder := result.record.folder.path / "best")
+    with unmirrored(result):
+        result.export(folder := result.record.folder.path / "best")
     return folder
 
 
@@ -61,16 +65,14 @@ def test_a_video_is_in_real_time_and_marks_just_the_costly_steps(best):
     assert [is_red(frame[4, 320]) for frame in frames] == costs.reshape(-1, 2).any(axis=1).tolist()
 
 
-def test_a_task_with_no_picture_plays_as_plots_into_a_gif(tmp_path, ray_running):
-    study = write_study(tmp_path, env="my_envs.py:Saved", params={"kp": 1}, trials=1)
-    Study.from_file(study).train(tmp_path / "out", seed=0).export(tmp_path / "best")
-    played = play(tmp_path / "best", tmp_path / "my videos/one.GIF")
+def test_a_task_with_no_picture_plays_as_plots_into_a_gif(tmp_path):
+    write_study(tmp_path, env="my_envs.py:Aim").rename(tmp_path / "best.yaml")
+    save_policy(parts(make_vec(Aim, 1))[0].policy(), tmp_path / "policy")
+    played = play(tmp_path, tmp_path / "my videos/one.GIF")
     with Image.open(played.path) as gif:
-        assert gif.n_frames == played.steps == 20
-    source = tmp_path / "my_envs.py"
-    source.write_text(source.read_text().replace("self.steps == 20", "self.steps == 5"))
+        assert gif.n_frames == played.steps == 10
     with pytest.raises(InputError, match=r"code\.env: .* have changed"):
-        play(tmp_path / "best")
+        play(tmp_path, overrides=["code.env=another"])
 
 
 @pytest.mark.parametrize(
