@@ -40,6 +40,7 @@ class Probe:
     offers_state: bool
     #: A new copy continued exactly from its saved state.
     restores_state: bool
+    observations: gym.spaces.Box
     actions: gym.Space[Any]
     constraint: Constraint | None
     metrics: dict[str, Reduction]
@@ -74,6 +75,7 @@ def probe(make_batch: Callable[[int], BatchedEnv], *, needs_cost: bool) -> Probe
             follows_seed=follows_seed,
             offers_state=task.can_save,
             restores_state=restores_state,
+            observations=task.observation_space,
             actions=task.action_space,
             constraint=task.constraint,
             metrics=dict(task.metrics),

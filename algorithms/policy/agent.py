@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tightrope.algorithms.maths.arrays import Array, like, to_numpy
 from tightrope.algorithms.maths.moments import Moments
 from tightrope.algorithms.policy.actions import actions_for
+from tightrope.algorithms.policy.edges import Edges, flattened
 from tightrope.algorithms.policy.policy import Policy, network_inputs
 from tightrope.envs import Constraint
 
@@ -26,11 +27,12 @@ class Agent(ABC):
         observation_space: gym.spaces.Box,
         action_space: gym.Space[Any],
         constraint: Constraint | None,
+        edges: Edges | None = None,
     ) -> None:
         self.actions = actions_for(action_space)
         self.constraint = constraint
-        self.features = observation_space.low.size
-        self._observation_shape = observation_space.shape
+        self.features = observation_space.low.size + (len(edges.entries) if edges else 0)
+        self._observation_shape, self._edges = observation_space.shape, edges
         self._moments = Moments(np.zeros(self.features), np.ones(self.features))
 
     @abstractmethod
@@ -43,12 +45,12 @@ class Agent(ABC):
 
     def observe(self, observations: NDArray[Any]) -> None:
         """Add a batch of raw observations to the normaliser's statistics."""
-        self._moments = self._moments.including(observations.reshape(len(observations), -1))
+        self._moments = self._moments.including(flattened(observations, self._edges))
 
     def inputs(self, observations: NDArray[Any]) -> Array:
         """Raw observations as the networks take them."""
-        inputs = network_inputs(observations, self._moments.mean, self._scale())
-        return like(inputs, self.networks.flat)
+        rows = flattened(observations, self._edges)
+        return like(network_inputs(rows, self._moments.mean, self._scale()), self.networks.flat)
 
     def get_state(self) -> dict[str, Any]:
         return {"weights": to_numpy(self.networks.flat), "moments": asdict(self._moments)}
@@ -63,6 +65,7 @@ class Agent(ABC):
             observation_mean=self._moments.mean,
             observation_scale=self._scale(),
             observation_shape=self._observation_shape,
+            edges=self._edges,
             actions=self.actions,
             constraint=self.constraint,
             **fields,

@@ -6,14 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from tightrope.algorithms.flow.files import read_flow, save_flow
-from tightrope.algorithms.folders import find_part, read_part, write_part
+from tightrope.algorithms.folders import Arrays, find_part, read_part, write_part
 from tightrope.algorithms.maths.distributions import Categorical, Distribution, Gaussian
 from tightrope.algorithms.maths.squashing import Squashed
 from tightrope.algorithms.policy.actions import actions_from
+from tightrope.algorithms.policy.edges import Edges
 from tightrope.algorithms.policy.policy import Policy
 from tightrope.envs.constraints.files import open_constraint, store_constraint
 
 ARRAYS = ("std", "observation_mean", "observation_scale")
+EDGES = [f"edge_{name}" for name in Edges._fields]
 DISTRIBUTIONS: dict[str, Distribution] = {"categorical": Categorical, "gaussian": Gaussian}
 
 
@@ -22,8 +24,9 @@ def save_policy(policy: Policy, folder: str | PathLike[str]) -> None:
     folder = Path(folder)
     if policy.flow:
         save_flow(policy.flow, folder)
-    arrays = {f"layer_{depth}": layer for depth, layer in enumerate(policy.layers)}
+    arrays: Arrays = {f"layer_{depth}": layer for depth, layer in enumerate(policy.layers)}
     arrays |= {name: getattr(policy, name) for name in ARRAYS}
+    arrays |= dict(zip(EDGES, policy.edges or (), strict=False))
     description = {
         "layers": len(policy.layers),
         "activation": "relu" if policy.relu else "tanh",
@@ -61,6 +64,7 @@ def load_policy(
         relu=description["activation"] == "relu",
         distribution=DISTRIBUTIONS.get(description["distribution"], squashed),
         observation_shape=tuple(description["observation_shape"]),
+        edges=Edges(*(arrays[name] for name in EDGES)) if EDGES[0] in arrays else None,
         actions=actions,
         deterministic=description["deterministic"],
         constraint=constraint,

@@ -10,6 +10,7 @@ from tightrope.algorithms.flow.flows import Flow
 from tightrope.algorithms.maths import mlp
 from tightrope.algorithms.maths.distributions import Distribution
 from tightrope.algorithms.policy.actions import Actions
+from tightrope.algorithms.policy.edges import Edges, flattened
 from tightrope.envs import Constraint
 
 #: Normalised observations are clipped to this many standard deviations.
@@ -17,12 +18,11 @@ OBSERVATION_CLIP = 10.0
 
 
 def network_inputs(
-    observations: NDArray[Any], mean: NDArray[np.float64], scale: NDArray[np.float64]
+    rows: NDArray[Any], mean: NDArray[np.float64], scale: NDArray[np.float64]
 ) -> NDArray[np.float32]:
     """Shape (batch, features + 1): normalised observations, then the one that carries the bias."""
-    count = len(observations)
-    normalised = (observations.reshape(count, len(mean)) - mean) * scale
-    inputs = np.empty((count, len(mean) + 1), np.float32)
+    normalised = (rows - mean) * scale
+    inputs = np.empty((len(rows), len(mean) + 1), np.float32)
     np.minimum(np.maximum(normalised, -OBSERVATION_CLIP), OBSERVATION_CLIP, out=inputs[:, :-1])
     inputs[:, -1] = 1
     return inputs
@@ -42,6 +42,7 @@ class Policy:
     actions: Actions
     #: The action mode that the policy is scored in: the most likely action, or a sample.
     deterministic: bool
+    edges: Edges | None = None
     constraint: Constraint | None = None
     #: With a flow, the distribution's samples are its latents.
     flow: Flow | None = None
@@ -87,7 +88,8 @@ class Policy:
 
     def outputs(self, observations: NDArray[Any]) -> NDArray[Any]:
         """Those of the actor's last layer, as columns."""
-        inputs = network_inputs(observations, self.observation_mean, self.observation_scale)
+        rows = flattened(observations, self.edges)
+        inputs = network_inputs(rows, self.observation_mean, self.observation_scale)
         return mlp.forward(self.layers, inputs.T, relu=self.relu)[-1]
 
     def proposals(self, samples: NDArray[Any], observations: NDArray[Any]) -> NDArray[Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from tightrope.algorithms.maths.arrays import to_numpy
 from tightrope.algorithms.maths.seeding import Stream, generator
 from tightrope.algorithms.policy.agent import Agent
+from tightrope.algorithms.policy.edges import Edges
 from tightrope.algorithms.policy.policy import Policy
 from tightrope.algorithms.ppo.networks import Networks, initial_weights
 from tightrope.algorithms.ppo.params import PPOParams
@@ -27,7 +28,8 @@ class PPOAgent(Agent):
         seed: int,
         constraint: Constraint | None = None,
     ) -> None:
-        super().__init__(observation_space, action_space, constraint)
+        edges = Edges.of(observation_space, params.sharpen)
+        super().__init__(observation_space, action_space, constraint, edges)
         self._deterministic = params.deterministic
         sizes = [self.features, *params.hidden, self.actions.size]
         weights = initial_weights(sizes, params.initial_log_std, generator(seed, Stream.WEIGHTS))

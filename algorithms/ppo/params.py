@@ -84,6 +84,12 @@ class PPOParams(RolloutParams):
     normalize_observations: bool = Field(
         True, description="Standardise observations by their running mean and variance."
     )
+    sharpen: Annotated[Real, Search(4, 32, log=True)] = Field(
+        0.0,
+        ge=-100,
+        le=100,
+        description="Steepness of further inputs that rise near each reading's upper bound.",
+    )
     deterministic: bool = Field(
         False, description="Score and export the most likely action, not a sampled one."
     )

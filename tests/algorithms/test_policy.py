@@ -94,6 +94,19 @@ def test_a_saved_policy_gives_the_same_valid_actions(space, tmp_path):
     assert loaded.act(observations[0]).shape == space.shape
 
 
+@pytest.mark.parametrize(("sharpen", "expected"), [(2, [-2, -0.5, 0]), (-2, [0, -1.5, -2.5])])
+def test_a_sharpened_input_falls_off_from_its_bound_and_is_exported(sharpen, expected, tmp_path):
+    space = gym.spaces.Box(np.float32([-np.inf, 2, 1]), np.float32([0, 6, 1]))
+    agent = PPOAgent(space, BOXES[1], PPOParams(sharpen=sharpen), seed=0)
+    observations = np.float32([[-1, 2, 1], [-2, 5, 1], [-3, 7, 1]])
+    np.testing.assert_allclose(agent.inputs(observations)[:, :3], observations)
+    np.testing.assert_allclose(agent.inputs(observations)[:, 3:-1].T, [np.exp(expected)], 1e-6)
+    agent.observe(observations)
+    assert agent.inputs(observations)[:, 3].std() == pytest.approx(1)
+    save_policy(policy := agent.policy(), tmp_path)
+    np.testing.assert_array_equal(load_policy(tmp_path).act(observations), policy.act(observations))
+
+
 def test_the_action_mode_is_saved_with_the_policy(tmp_path):
     save_policy(untrained(deterministic=True), tmp_path)
     assert len(set(load_policy(tmp_path).act(np.zeros((50, 1))))) == 1

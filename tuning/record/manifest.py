@@ -14,7 +14,13 @@ FORMAT = 4
 MANIFEST = "study.json"
 LIBRARIES = ("tightrope", "ray", "torch", "numpy", "gymnasium", "mujoco", "optuna", "mlflow")
 #: The parameters that formats before 4 did not store, with the values that change nothing.
-ADDED = {"heading": "vector", "preactivation_penalty": 0.0, "n_step": 1, "anneal_steps": None}
+ADDED = {
+    "heading": "vector",
+    "preactivation_penalty": 0.0,
+    "n_step": 1,
+    "anneal_steps": None,
+    "sharpen": 0.0,
+}
 Manifest = dict[str, Any]
 
 
