@@ -1,6 +1,7 @@
 """Studies on an environment's own metrics, their plots of choices, and teams of one policy."""
 
 import json
+import shutil
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,9 @@ from tightrope.algorithms import evaluate, load_policy
 from tightrope.envs import TASKS, make_vec
 from tightrope.envs.errors import EnvError
 from tightrope.envs.registry import Recipe
-from tightrope.tuning import InputError, Study, deploy, play
+from tightrope.tuning import InputError, Study, compare, deploy, play
+from tightrope.tuning.search.trials import Job
+from tightrope.tuning.wording import with_interval
 from toys import Turn
 
 NAME = "PersistentSurveillance-v0"
@@ -75,6 +78,27 @@ def test_every_trial_has_a_rose_at_every_checkpoint(result, tmp_path):
         page = result.report(plots=tmp_path).read_text()
     assert page.count("on the diagonals: ") == 2
     assert {"peak-score.pdf", "choices-1-at-400.pdf"} <= {file.name for file in tmp_path.iterdir()}
+
+
+def test_a_comparison_lists_each_baseline_once_and_the_time_of_a_run(result, tmp_path):
+    shutil.copytree(result.record.folder.path, tmp_path / "copy")
+    compared = compare([result.record.folder.path, tmp_path / "copy"])
+    header, rows = compared.baselines_table()
+    assert header == ["baseline", "return", "peak_score"]
+    assert [row[0] for row in rows[3:6]] == ["greedy", "out − greedy", "copy − greedy"]
+    assert rows[4][2] == with_interval(
+        result.summary()["baselines"]["greedy"]["peak_score"]["gain"]
+    )
+    runs = [Job("tune", result.best.trial, seed) for seed in (0, 1)]
+    early, late = (
+        np.mean([result.record.details(run, step)[1].origin["cpu_seconds"] for run in runs])
+        for step in (200, 400)
+    )
+    assert 0 < early < late == pytest.approx(compared.scores_table().rows[0][-2])
+    compared.report(tmp_path / "page.html", plots=tmp_path / "plots")
+    drawn = {file.stem for file in (tmp_path / "plots").iterdir()}
+    assert "difference-in-peak-score" in drawn
+    assert not drawn & {"cost", "difference-in-cost"}
 
 
 def test_a_team_is_copies_of_the_policy_and_noise_comes_from_the_seed(best):

@@ -87,8 +87,8 @@ def show_comparison(comparison: "Comparison", page: Path) -> None:
         print(aligned(*comparison.scores_table()))
         if len(reported) > 1:
             print(f"\n{aligned(*comparison.gaps_table(last))}")
-    for line in comparison.baselines():
-        print(line)
+    if baselines := comparison.baselines_table():
+        print(f"\n{aligned(*baselines)}")
     for caution in comparison.cautions():
         print(f"Note: {caution}")
     print(f"Wrote {page}")

@@ -12,7 +12,8 @@ class Details(NamedTuple):
     held_out: dict[str, list[float]] | None
     #: One row for each training iteration since the checkpoint before.
     curve: list[dict[str, Any]]
-    #: Where it was trained: `node`, `device` and `gpus`, and the step that the run `resumed_at`.
+    #: Where it was trained: `node`, `device` and `gpus`; the step that the run `resumed_at`; and
+    #: the `cpu_seconds` that its worker has spent on training it.
     origin: dict[str, Any] | None = None
     #: For the DDPG family: the `counts` of each output's values, and which outputs are `angles`.
     histograms: dict[str, Any] | None = None

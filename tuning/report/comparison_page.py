@@ -28,6 +28,8 @@ from tightrope.tuning.results.comparison import Comparison
 from tightrope.tuning.results.result import PathLike
 from tightrope.tuning.results.tables import Table
 
+BASELINES = "Policies that need no training, on the same episodes, and each config minus them."
+
 
 def write_comparison(comparison: Comparison, out: PathLike, plots: PathLike | None) -> Path:
     file, reported = destination(out), comparison.reported
@@ -36,11 +38,12 @@ def write_comparison(comparison: Comparison, out: PathLike, plots: PathLike | No
     scores: list[Block] = []
     if reported:
         scores += [f"Means over {comparison.seeds} at {last:,} steps.", comparison.scores_table()]
-        scores += comparison.baselines()
+    baselines = comparison.baselines_table()
     with styled():
         sections = [
             Section("Scores", [*scores, *map(Caution, comparison.cautions())], "unconstrained"),
             _differences(comparison),
+            Section("Baselines", [BASELINES, baselines] if baselines else []),
             Section("Conditions", [conditions_table(record, seeds=spans(sorted(seeds)))]),
             Section("Learning", [learning_plots(reported) if reported else None]),
             choices(reported, checkpoints=1),
@@ -83,7 +86,8 @@ def _gap_plot(comparison: Comparison, score: str) -> Plot | None:
             shift = (index - (len(gaps) + 1) / 2) * 0.008 * max(known)
             shifted = {step + shift: own for step, own in known.items()}
             draw_intervals(axes, shifted, label=f"\u200b{name}", **line_style(index))
-    if not axes.has_data():
+    costless = all(own.costless for own in comparison.reported.values())
+    if not axes.has_data() or (score == "cost" and costless):
         return None
     axes.axhline(0, color="black", linewidth=0.8)
     add_legend(figure)

@@ -42,6 +42,11 @@ def learning_plots(configs: Mapping[str, Evidence]) -> list[Plot]:
     ):
         if score == "lambda" and rules.cost_limit is None:
             continue
+        if score == "cost" and all(
+            own.costless and not any(curve["cost"].any() for curve in curves[name])
+            for name, own in configs.items()
+        ):
+            continue
         figure, axes = new_axes("environment steps" if plays else "gradient steps", score)
         for index, (name, own) in enumerate(configs.items()):
             # Matplotlib leaves a label that starts with an underscore out of the legend.

@@ -42,7 +42,7 @@ def choices_figure(record: Record, runs: Sequence[Job], step: int, title: str) -
         elif angle:
             cut, diagonals = own[0], own[len(own) // 8 :: len(own) // 4].sum()
             axes.set_xlabel(
-                f"at ±π: {cut:.1%}    on the diagonals: {diagonals:.1%}\n"
+                f"at ±π: {cut:.1%}; on the diagonals: {diagonals:.1%}\n"
                 f"evenly spread (dashed): {1 / len(own):.1%} and {4 / len(own):.1%}"
             )
     return figure

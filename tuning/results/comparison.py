@@ -88,8 +88,9 @@ class Comparison:
         for row in scored.rows:
             own = rows[row[0]]
             judged = own["phase"] == "test" or own["verdict"] == "unconstrained"
+            row.append(self.reported[row[0]].cpu_seconds)
             row.append(own["verdict"] if judged else f"none on {own['phase']} seeds")
-        return Table([*scored.header, "verdict"], scored.rows)
+        return Table([*scored.header, "cpu_seconds", "verdict"], scored.rows)
 
     def gaps_table(self, step: int) -> Table:
         gaps = {f"{ours} − {theirs}": own[step] for (ours, theirs), own in self.gaps.items()}
@@ -98,14 +99,19 @@ class Comparison:
         rows = [[pair, *(with_interval(own.get(n)) for n in names)] for pair, own in gaps.items()]
         return Table(["difference", *names], rows)
 
-    def baselines(self) -> list[str]:
-        """The task's untrained policies, which play the same episodes for every config."""
-        lines = (
-            (label, line)
-            for label, own in self.reported.items()
-            for line in statements.baselines(own.baselines())
-        )
-        return [f"{label}: {line}" for label, line in lines]
+    def baselines_table(self) -> Table | None:
+        """The task's untrained policies on the same episodes, and each config's gain on them."""
+        groups: dict[str, dict[str, dict[str, Any]]] = {}
+        for label, own in self.reported.items():
+            for name, found in own.baselines().items():
+                scores = {"return": found} | statements.beyond_return(found)
+                group = groups.setdefault(name, {name: {}})
+                group[name] |= scores
+                group[f"{label} − {name}"] = {key: own["gain"] for key, own in scores.items()}
+        rows = [row for group in groups.values() for row in group.items()]
+        names = list(dict.fromkeys(name for _, own in rows for name in own))
+        cells = [[label, *(with_interval(own.get(n)) for n in names)] for label, own in rows]
+        return Table(["baseline", *names], cells) if rows else None
 
     def cautions(self) -> list[str]:
         """What a reader must know before quoting the numbers."""

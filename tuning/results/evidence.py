@@ -1,6 +1,7 @@
 """What the seeds of one phase say about one config."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, Self
 
 from tightrope.algorithms.flow.quality import SCORES
@@ -18,7 +19,7 @@ from tightrope.tuning.inference.intervals import (
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.search.ranking import Rules
 from tightrope.tuning.search.standings import Standings
-from tightrope.tuning.search.trials import Trial
+from tightrope.tuning.search.trials import Job, Trial
 
 #: Every row and summary has these scores, if only as None.
 ALWAYS = ("return", "cost", "cost_regret")
@@ -55,6 +56,23 @@ class Evidence:
     def names(self) -> list[str]:
         """The scores that every seed has."""
         return [name for name, value in self.means.items() if value is not None]
+
+    @property
+    def cpu_seconds(self) -> float | None:
+        """The mean training time of a run, if it is known and one CPU did all the work."""
+        runs = (Job(self.phase, self.trial.number, seed) for seed in self.rules.seeds)
+        last = self.rules.checkpoints[-1]
+        origins = [self.record.details(run, last)[1].origin or {} for run in runs]
+        timed = all("cpu_seconds" in own and own["device"] == "cpu" for own in origins)
+        if timed and not self.record.space.fixed.get("num_env_runners"):
+            return fmean(own["cpu_seconds"] for own in origins)
+        return None
+
+    @property
+    def costless(self) -> bool:
+        """Whether there is no limit, and was no cost at any checkpoint."""
+        costs = (cost for step in self.rules.checkpoints for cost in self.values("cost", step))
+        return self.rules.cost_limit is None and not (self.rules.plays and any(costs))
 
     def values(self, name: str, step: int | None = None) -> list[Any]:
         """In the order of the seeds' numbers, so that two configs' values pair up."""

@@ -57,17 +57,18 @@ def against_defaults(summary: Summary) -> str | None:
 
 def baselines(returns: Summary) -> Iterator[str]:
     for name, own in returns.items():
-        others = {
-            score: own[score] for score in own if score not in ("mean", "low", "high", "gain")
-        }
         yield (
             f"On the same episodes, “{name}” has a return of {with_interval(own)}. "
             f"The gain on it is {with_interval(own['gain'])}."
         ) + "".join(
             f" Its {score} is {with_interval(theirs)}, and this config's minus that "
             f"{with_interval(theirs['gain'])}."
-            for score, theirs in others.items()
+            for score, theirs in beyond_return(own).items()
         )
+
+
+def beyond_return(baseline: Summary) -> Summary:
+    return {key: own for key, own in baseline.items() if key not in ("mean", "low", "high", "gain")}
 
 
 def cautions(summary: Summary) -> Iterator[str]:

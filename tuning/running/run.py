@@ -32,12 +32,13 @@ class Run:
         self._assignment, self._store = assignment, store
         self._scored = assignment.scored
         self._curve: list[dict[str, Any]] = []
-        self._saved_at = time.monotonic()
+        self._saved_at, self._cpu_seconds = time.monotonic(), 0.0
         os.chdir(assignment.project.folder())
         kind = PolicyTrainee if assignment.plays else FlowTrainee
         self._trainee: Trainee = kind(assignment, "cpu" if machine.device == "cpu" else "cuda")
         require_same_code(assignment)
         self._restore()
+        self._trainee.prepare()
         where = {"node": machine.node, "device": machine.device, "gpus": machine.gpus}
         self._origin = {**where, "resumed_at": self._trainee.steps_trained}
 
@@ -47,7 +48,9 @@ class Run:
         step, save_at = file.checkpoints[self._scored], self._saved_at + file.resources.save_every
         deadline = time.monotonic() + REPORT_EVERY
         while trainee.can_train(step):
+            began = time.process_time()
             self._curve += trainee.train(step)
+            self._cpu_seconds += time.process_time() - began
             now = time.monotonic()
             if now > min(deadline, save_at) and trainee.can_train(step):
                 return Report(trainee.steps_trained, saved=now > save_at and self.save())
@@ -59,7 +62,8 @@ class Run:
         score = Score(means | trainee.totals(self._curve), trainee.steps_trained)
         previous = file.checkpoints[self._scored - 1] if self._scored else 0
         curve = [row for row in self._curve if row["step"] > previous]
-        result = step, score, Details(episodes, held_out, curve, self._origin, histograms)
+        origin = self._origin | {"cpu_seconds": self._cpu_seconds}
+        result = step, score, Details(episodes, held_out, curve, origin, histograms)
         self._scored += 1
         if last:
             return Report(score.steps_trained, result=result, policy=self._policy())
@@ -69,7 +73,9 @@ class Run:
         """False if the environment's state cannot be saved."""
         require_same_code(self._assignment)
         if key := self._assignment.state_key:
-            state = pickle.dumps((self._trainee.trainer.get_state(), self._curve))
+            state = pickle.dumps(
+                (self._trainee.trainer.get_state(), self._curve, self._cpu_seconds)
+            )
             self._store.put(key, pickle.dumps((self._stamp, self._trainee.steps_trained, state)))
         self._saved_at = time.monotonic()
         return bool(key)
@@ -98,7 +104,7 @@ class Run:
         stamp, steps_trained, state = pickle.loads(saved)
         next_checkpoint = self._assignment.file.checkpoints[self._scored]
         if stamp == self._stamp and steps_trained <= next_checkpoint:
-            trainee_state, self._curve = pickle.loads(state)
+            trainee_state, self._curve, self._cpu_seconds = pickle.loads(state)
             self._trainee.trainer.set_state(trainee_state)
 
 

@@ -38,6 +38,9 @@ class Trainee(Protocol):
     @property
     def steps_trained(self) -> int: ...
 
+    def prepare(self) -> None:
+        """Do what several runs share, which counts towards the time of none."""
+
     def can_train(self, until: int) -> bool:
         """Whether `train` would stay within that many steps."""
 
@@ -64,6 +67,10 @@ class PolicyTrainee:
     @property
     def steps_trained(self) -> int:
         return self.trainer.steps_trained
+
+    def prepare(self) -> None:
+        # The first policy brings its flow.
+        self.trainer.policy()
 
     def can_train(self, until: int) -> bool:
         return self.steps_trained + self._params.steps_per_iteration <= until
@@ -117,6 +124,9 @@ class FlowTrainee:
     @property
     def steps_trained(self) -> int:
         return self.trainer.steps
+
+    def prepare(self) -> None:
+        return
 
     def can_train(self, until: int) -> bool:
         return self.steps_trained < min(until, self.trainer.settings.flow_steps)
