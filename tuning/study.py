@@ -13,6 +13,7 @@ from tightrope.tuning.record.folder import StudyFolder
 from tightrope.tuning.storage.places import NEEDS_STORAGE, place_of
 from tightrope.tuning.study_file.messages import reported_as
 from tightrope.tuning.study_file.plan import Plan, make_plan
+from tightrope.tuning.study_file.presets import with_preset
 from tightrope.tuning.study_file.schema import Seeds, StudyFile
 from tightrope.tuning.study_file.yaml_io import apply_overrides, read_file
 from tightrope.tuning.watcher import Watcher
@@ -28,7 +29,7 @@ class Study:
 
     def __init__(self, settings: Mapping[str, Any], *, folder: PathLike = ".") -> None:
         with reported_as("", StudyFile):
-            self.file = StudyFile.model_validate(dict(settings))
+            self.file = StudyFile.model_validate(with_preset(settings))
         self.base_dir = (Path(folder) / self.file.base_dir).resolve()
 
     @classmethod

@@ -11,6 +11,7 @@ from studies import small_study, write_study
 from tightrope.algorithms.registry import ALGORITHMS
 from tightrope.tuning import InputError, Study
 from tightrope.tuning.study import Watcher
+from tightrope.tuning.study_file.presets import PRESETS, preset
 from tightrope.tuning.study_file.schema import Seeds
 from tightrope.tuning.study_file.template import new_study, param_rows
 
@@ -72,6 +73,28 @@ def test_set_acts_as_if_written_in_the_file(tmp_path):
     assert plan.space.searched["ki"].log
 
 
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_preset_is_a_whole_study_that_searches_nothing(tmp_path, name):
+    plan, alone = plan_of(tmp_path, f"preset: {name}"), Study.from_file(PRESETS[name]).plan()
+    assert (plan.identity(), plan.trials, plan.warnings) == (alone.identity(), 1, [])
+    started = plan_of(tmp_path, new_study(file="s.yaml", preset=name))
+    assert started.conditions() == plan.conditions()
+    assert started.space.fixed | started.defaults == plan.space.fixed
+
+
+def test_a_study_overrides_its_preset_and_is_tested_against_it(tmp_path):
+    text = "preset: halfcheetah-pid\nenv: SafeCartPole-v0\ncheckpoints: [80_000]\n"
+    plan = plan_of(tmp_path, text + "params: {kp: search, ki: 0.5, minibatch_size: null}")
+    tuned = preset("halfcheetah-pid")["params"]
+    assert (plan.file.env, plan.file.cost_limit) == ("SafeCartPole-v0", 25)
+    assert plan.defaults == {"kp": tuned["kp"]}
+    expected = {"ki": 0.5, "minibatch_size": 256, "anneal_steps": 80_000}
+    assert plan.space.fixed.items() >= (expected | {"set_point": tuned["set_point"]}).items()
+    assert plan_of(tmp_path, text, "cost_limit=null").file.cost_limit is None
+    with pytest.raises(InputError, match=r"preset: .* and ddpg has no kp"):
+        plan_of(tmp_path, text, "algorithm=ddpg")
+
+
 BOMB = "env_config:\n  a0: &a0 [1, 1]\n" + "".join(
     f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
 )
@@ -81,6 +104,8 @@ BOMB = "env_config:\n  a0: &a0 [1, 1]\n" + "".join(
     ("extra", "message"),
     [
         ("trails: 3", "trails: unknown key. Did you mean 'trials'"),
+        ("preset: pointgoal1", "Did you mean 'pointgoal1-pid'"),
+        ("preset: [a]", "preset: should be a valid string"),
         ("search: {samplr: gp}", "search.samplr: unknown key. Did you mean 'sampler'"),
         ("search: {sampler: cma}", "search.sampler: should be 'tpe', 'gp', 'random' or 'grid'"),
         ("params: {Kp: 1}", "params.Kp: unknown parameter. Did you mean 'kp'"),
@@ -153,6 +178,8 @@ def test_a_study_that_cannot_run_writes_nothing(tmp_path, changes, message, monk
         ({"env": "my_envs.py:Unseeded"}, "ignores its seed"),
         ({"env": "my_envs.py:BadlySaved"}, "does not continue exactly"),
         ({"params": {"kp": {"choices": [1, 2]}}}, "so there are 2 trials"),
+        ({"params": {"anneal_steps": 100}}, "the learning rate is 0 from there on"),
+        ({"env": "SafetyHopperVelocity-v1", "params": {"sharpen": 8}}, "sharpen changes nothing"),
         ({"params": {"fixed_lambda": 1}}, "searching kp changes nothing"),
     ],
 )
@@ -178,7 +205,9 @@ def test_the_template_is_valid_with_every_default_uncommented(tmp_path, algorith
 
 
 @pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("examples/**/*.yaml")), ids=lambda path: path.name
+    "path",
+    sorted([*ROOT.glob("examples/**/*.yaml"), *ROOT.glob("benchmarks/experiments/*.yaml")]),
+    ids=lambda path: path.name,
 )
 def test_every_example_passes_its_checks(path):
     warnings = Warnings()

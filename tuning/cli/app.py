@@ -176,7 +176,7 @@ def sync(
 
 @app.command("list")
 def list_all() -> None:
-    """List the built-in tasks, the algorithms and their parameters."""
+    """List the built-in tasks, the presets, the algorithms and their parameters."""
     from tightrope.tuning.cli.catalogue import show_catalogue
 
     show_catalogue()
@@ -186,12 +186,13 @@ def list_all() -> None:
 def init(
     path: Annotated[Path, typer.Argument(metavar="FILE")] = Path("study.yaml"),
     env: Annotated[str | None, typer.Option(help="By default one that the algorithm fits.")] = None,
-    algorithm: Annotated[str, typer.Option(help="A built-in algorithm.")] = "pid_lagrangian_ppo",
+    algorithm: Annotated[str | None, typer.Option(help="By default pid_lagrangian_ppo.")] = None,
+    preset: Annotated[str | None, typer.Option(help="A tuned config to start from.")] = None,
 ) -> None:
     """Write a commented study file."""
     from tightrope.tuning.study_file.template import new_study
 
-    text = new_study(file=str(path), env=env, algorithm=algorithm)
+    text = new_study(file=str(path), env=env, algorithm=algorithm, preset=preset)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)

@@ -6,6 +6,7 @@ from tightrope.algorithms.registry import ALGORITHMS
 from tightrope.envs.catalogue import NAVIGATORS, TASKS
 from tightrope.envs.constraints.building import CONSTRAINTS
 from tightrope.tuning.cli.text import aligned
+from tightrope.tuning.study_file.presets import PRESETS, preset
 from tightrope.tuning.study_file.template import ParamRow, param_rows
 
 
@@ -19,6 +20,11 @@ def show_catalogue() -> None:
         for name, own in CONSTRAINTS.items()
     )
     print(aligned(["Action constraint", "Keys", ""], sets))
+    tuned = (
+        [name, own["env"], own["algorithm"], f"{own['checkpoints'][-1]:,}"]
+        for name, own in zip(PRESETS, map(preset, PRESETS), strict=True)
+    )
+    print(f"\n{aligned(['Preset', 'Tuned on', 'Algorithm', 'Steps'], tuned)}")
     listed: dict[str, set[ParamRow]] = {}
     for name, algorithm in ALGORITHMS.items():
         print(f"\n{name}: {algorithm.about}")

@@ -16,7 +16,10 @@ from tightrope.tuning.tracking.processes import publish
 
 CONFIG, SUMMARY, POLICY = "best.yaml", "summary.json", "policy"
 #: The keys that one config does not take over as they are.
-OF_THE_STUDY = {"trials", "search", "params", "flow", "base_dir", "code", "storage", "mlflow"}
+OF_THE_STUDY = {
+    *("preset", "trials", "search", "params", "flow"),
+    *("base_dir", "code", "storage", "mlflow"),
+}
 
 
 def export(record: Record, summary: dict[str, Any], folder: Path) -> None:

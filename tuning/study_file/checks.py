@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tightrope.algorithms.params import Params, RolloutParams
+from tightrope.algorithms.policy.edges import Edges
 from tightrope.envs.batching.angles import angles_of
 from tightrope.envs.probe import Probe
 from tightrope.tuning.errors import InputError
@@ -62,6 +63,16 @@ def warnings_for(
             yield f"{reason}, searching {', '.join(names)} changes nothing"
     if "heading" in space.searched and not angles_of(env.actions):
         yield "the environment declares no angular_actions, so searching heading changes nothing"
+    sharpened = "sharpen" in declared.model_fields and any(space.extremes("sharpen"))
+    if sharpened and not Edges.of(env.observations, 1):
+        yield "no entry of the observation has finite bounds, so sharpen changes nothing"
+    if "anneal_steps" in declared.model_fields:
+        last = file.checkpoints[-1]
+        if (steps := min(own or last for own in space.extremes("anneal_steps"))) < last:
+            yield (
+                f"anneal_steps ({steps:,}) is before the last checkpoint ({last:,}), so the "
+                "learning rate is 0 from there on"
+            )
     if "warmup_steps" in declared.model_fields:
         warmup, first = max(space.extremes("warmup_steps")), file.checkpoints[0]
         if warmup >= first:

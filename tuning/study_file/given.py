@@ -11,6 +11,7 @@ from tightrope.envs.constraints.files import portable
 from tightrope.envs.paths import user_path
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.study_file.messages import blamed_on
+from tightrope.tuning.study_file.presets import preset_params
 from tightrope.tuning.study_file.schema import StudyFile
 from tightrope.tuning.study_file.space import DEFAULT_RANGE
 
@@ -20,11 +21,12 @@ def given_params(file: StudyFile, declared: type[Params], *, searching: bool) ->
     implied = {} if file.flow is None else _exported_flow(file, declared)
     if issubclass(declared, FlowOnlyParams):
         implied["flow_steps"] = file.checkpoints[-1]
-    if file.params is not None:
-        empty = {name for name, value in file.params.items() if value is None and name in implied}
-        return implied | {name: own for name, own in file.params.items() if name not in empty}
-    searched = declared.default_search(limited=file.cost_limit is not None) if searching else ()
-    return dict.fromkeys(searched, DEFAULT_RANGE) | implied
+    if file.params is None and file.preset is None:
+        searched = declared.default_search(limited=file.cost_limit is not None) if searching else ()
+        return dict.fromkeys(searched, DEFAULT_RANGE) | implied
+    written = (file.params or {}).items()
+    given = {name: own for name, own in written if own is not None or name not in implied}
+    return preset_params(file, declared) | implied | given
 
 
 def require_flow_fits(file: StudyFile, constraint: Constraint | None) -> None:

@@ -163,6 +163,8 @@ class StudyFile(Section):
     """A study as its file states it."""
 
     name: str = Field("study", min_length=1, max_length=200, coerce_numbers_to_str=True)
+    #: The tuned config that gave the keys which the file left out, and gives such `params`.
+    preset: str | None = None
     env: str
     env_config: Annotated[dict[str, Any], AfterValidator(_storable)] = {}
     max_episode_steps: Whole | None = Field(None, ge=1, le=10**9)

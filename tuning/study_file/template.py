@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tightrope.algorithms.params import Params, RolloutParams
 from tightrope.algorithms.registry import params_class
+from tightrope.tuning.study_file import presets
 from tightrope.tuning.study_file.messages import blamed_on
 from tightrope.tuning.study_file.plan import DEFAULT_TRIALS
 from tightrope.tuning.study_file.space import parse_space
@@ -30,6 +31,17 @@ resources: {{cpu: 1, gpu: 0}}    # for each run of one config on one seed
 
 # A value is fixed. {{low, high, log}} and {{choices: [...]}} are searched. The rest keep the
 # defaults shown.
+params:
+{params}
+"""
+FROM_A_PRESET = """\
+# Check it:  tightrope check {file}
+# Run it:    tightrope run {file} --out runs/study
+preset: {preset}    # gives every key and parameter that is left out
+{keys}
+trials: {trials}
+
+# The winner is tested against the preset's values. With no params, the preset alone is tested.
 params:
 {params}
 """
@@ -69,10 +81,24 @@ def param_rows(declared: type[Params]) -> Iterator[ParamRow]:
         yield ParamRow(name, default, ", ".join(bounds), searched, field.description or "")
 
 
-def new_study(*, file: str, env: str | None, algorithm: str) -> str:
+def new_study(
+    *, file: str, env: str | None = None, algorithm: str | None = None, preset: str | None = None
+) -> str:
     """A commented study file that searches the algorithm's default space."""
+    tuned = presets.preset(preset) if preset else {}
+    chosen = algorithm or tuned.get("algorithm", "pid_lagrangian_ppo")
     with blamed_on("--algorithm"):
-        declared = params_class(algorithm)
+        declared = params_class(chosen)
+    shared = {
+        "file": shlex.quote(file),
+        "trials": DEFAULT_TRIALS,
+        "params": "\n".join(_param_lines(declared, tuned.get("params", {}))),
+    }
+    if preset:
+        given = {key: own for key, own in {"env": env, "algorithm": algorithm}.items() if own}
+        keys = {key: own for key, own in tuned.items() if key != "params"} | given
+        lines = (f"{'# ' * (key not in given)}{key}: {_flow(own)}" for key, own in keys.items())
+        return FROM_A_PRESET.format(preset=preset, keys="\n".join(lines), **shared)
     controlled = "kp" in declared.model_fields
     env = env or ("SafeCartPole-v0" if controlled else "ConstrainedReacher-v0")
     scoring = FLOW_SCORING
@@ -80,25 +106,21 @@ def new_study(*, file: str, env: str | None, algorithm: str) -> str:
         last = (1_000_000 if env.startswith("Safety") else 160_000) if controlled else 40_000
         checkpoints = f"[{last // 4:_}, {last // 2:_}, {last:_}]"
         scoring = POLICY_SCORING.format(off="" if controlled else "# ", checkpoints=checkpoints)
+    return TEMPLATE.format(env=_flow(env), algorithm=_flow(chosen), scoring=scoring, **shared)
+
+
+def _param_lines(declared: type[Params], tuned: dict[str, Any]) -> Iterator[str]:
     default_search = dict.fromkeys(declared.default_search(limited=True), "search")
     searched = parse_space(default_search, declared).searched
-    lines = []
     for row in param_rows(declared):
         if row.name in searched:
-            lines.append(f"  {row.name}: {_flow(searched[row.name].model_dump())}  # {row.help}")
+            yield f"  {row.name}: {_flow(searched[row.name].model_dump())}  # {row.help}"
         else:
-            lines.append(f"  # {row.name}: {row.default}  # {row.help}")
-    return TEMPLATE.format(
-        file=shlex.quote(file),
-        env=json.dumps(env, ensure_ascii=False),
-        algorithm=json.dumps(algorithm, ensure_ascii=False),
-        scoring=scoring,
-        trials=DEFAULT_TRIALS,
-        params="\n".join(lines),
-    )
+            value = _flow(tuned[row.name]) if row.name in tuned else row.default
+            yield f"  # {row.name}: {value}  # {row.help}"
 
 
 def _flow(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_flow(own)}" for key, own in value.items()) + "}"
-    return json.dumps(value)
+    return json.dumps(value, ensure_ascii=False)
