@@ -14,7 +14,11 @@ FOLDS: dict[Reduction, Any] = {
     "last": lambda so_far, value: np.where(np.isnan(value), so_far, value),
     "max": np.fmax,
     "min": np.fmin,
-    **dict.fromkeys(("sum", "mean"), lambda so_far, value: np.nansum([so_far, value], axis=0)),
+    # Infinities of both signs must not cancel into the NaN that stands for no value.
+    **dict.fromkeys(
+        ("sum", "mean"),
+        lambda so_far, value: np.nansum([so_far, np.where(np.isinf(value), np.inf, value)], axis=0),
+    ),
 }
 
 

@@ -37,11 +37,13 @@ class DDPGAgent(Agent):
         self._noise, self._get_flow = params.noise, get_flow
         self._flow: Flow | None = None
         outputs = constraint.free if constraint and get_flow else self.actions.size
-        self.squashed = Squashed(self.actions.angles, params.heading)
-        paired = len(self.squashed.paired)
+        #: The angles that the critics see as a sine and a cosine.
+        self.periodic = Squashed(self.actions.angles, params.heading).paired
+        # A flow takes the two ends of a latent to opposite sides of its set, so none may wrap.
+        self.squashed = Squashed() if get_flow else Squashed(self.actions.angles, params.heading)
         sizes = Sizes(
-            actor=[self.features, *params.hidden, outputs + paired],
-            critic=[self.actions.size + paired + self.features, *params.hidden, 1],
+            actor=[self.features, *params.hidden, outputs + len(self.squashed.paired)],
+            critic=[self.actions.size + len(self.periodic) + self.features, *params.hidden, 1],
             critics=2 if params.twin_critics else 1,
         )
         self.networks = Networks(initial_weights(sizes, generator(seed, Stream.WEIGHTS)), sizes)

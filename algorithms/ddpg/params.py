@@ -1,5 +1,6 @@
 """The parameters of the DDPG family."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, get_args
 
 import gymnasium as gym
@@ -85,6 +86,14 @@ class DDPGParams(RolloutParams):
     @classmethod
     def default_search(cls, *, limited: bool) -> tuple[str, ...]:
         return ("lr", "critic_lr", "noise")
+
+    @classmethod
+    def without_effect(
+        cls, values: Values, constraint: Constraint | None, *, limited: bool
+    ) -> Iterator[tuple[str, tuple[str, ...]]]:
+        yield from super().without_effect(values, constraint, limited=limited)
+        if max(values("batch_size")) < 2 * min(values("num_envs")):
+            yield "with one step of each environment in a batch", ("n_step",)
 
     @classmethod
     def check_task(

@@ -154,7 +154,7 @@ class Updater:
     def _units(self) -> Units:
         """Fixed by the steps before the first update."""
         if self.units is None:
-            self.units = Units.of(self.replay[:], self.agent.actions, self.agent.squashed.paired)
+            self.units = Units.of(self.replay[:], self.agent.actions, self.agent.periodic)
         return self.units
 
     def _noise(self, rng: np.random.Generator) -> Array | None:

@@ -75,14 +75,19 @@ class Squashed:
         return by_squashed * slopes
 
     def saturation(self, outputs: NDArray[Any]) -> NDArray[np.float64]:
-        """Shape (batch,): the share of the outputs at which tanh has all but lost its slope.
+        """Shape (batch,): the share of the cube's entries at which tanh has all but lost its slope.
 
-        A vector has no tanh. Both its outputs count if the tanh of its length would.
+        Each output of a sincos pair is half of its entry. A vector has no tanh, and counts if the
+        tanh of its length would.
         """
-        if self.paired and self.heading == "vector":
-            lengths, outputs = np.hypot(*self._pairs(outputs)), outputs.copy()
-            outputs[self.paired] = outputs[-len(self.paired) :] = lengths
-        return (np.abs(np.tanh(outputs)) > SATURATED).mean(axis=0)
+        flat = 1.0 * (np.abs(np.tanh(outputs)) > SATURATED)
+        if not self.paired:
+            return flat.mean(axis=0)
+        if self.heading == "vector":
+            flat[self.paired] = np.tanh(np.hypot(*self._pairs(outputs))) > SATURATED
+        else:
+            flat[self.paired] = np.mean(self._pairs(flat), axis=0)
+        return flat[: -len(self.paired)].mean(axis=0)
 
     def _pairs(self, rows: Array) -> tuple[Array, Array]:
         return rows[..., self.paired, :], rows[..., -len(self.paired) :, :]

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from tightrope.algorithms.maths.seeding import (
     global_generators_seeded,
 )
 from tightrope.algorithms.maths.squashing import Squashed
+from tightrope.algorithms.policy.actions import BoxActions
 from tightrope.algorithms.policy.histograms import Histograms
 from tightrope.algorithms.policy.policy import Policy
 from tightrope.envs import BatchedEnv
@@ -75,7 +76,7 @@ def evaluate(
     """
     parts, histograms = [], None
     if isinstance(policy, Policy) and isinstance(policy.distribution, Squashed):
-        histograms = Histograms.empty(policy.width, policy.actions.angles * (not policy.flow))
+        histograms = Histograms.empty(policy.width, policy.actions.angles)
     for first in range(0, episodes, MAX_BATCH):
         rng = generator(seed, Stream.HELD_OUT if held_out else Stream.EVALUATION, first)
         seeds = env_seeds(rng, min(MAX_BATCH, episodes - first))
@@ -108,10 +109,14 @@ def _first_episodes(
         if isinstance(policy, Policy):
             require_finite(evaluation_observations=observations)
             samples = policy.choose(observations)
+            actions = policy.proposals(samples, observations)
             if histograms and isinstance(policy.distribution, Squashed):
                 seen["saturations"] = policy.distribution.saturation(policy.outputs(observations))
+                if policy.flow and (angles := histograms.angles):
+                    box = cast(BoxActions, policy.actions)
+                    turned = actions.reshape(samples.shape)[:, angles] - box.centre[angles]
+                    samples[:, angles] = turned / box.radius[angles]
                 histograms.add(samples[playing])
-            actions = policy.proposals(samples, observations)
         else:
             actions = policy(observations)
         observations, rewards, terminated, truncated, info = env.step(actions)

@@ -141,7 +141,7 @@ def _zone(no_fly: Any, hexes: Hexes) -> NDArray[np.bool_]:
     if no_fly is None or no_fly is False:
         return np.zeros(hexes.count, bool)
     corners = hexes.side * np.array([0.25, 0.25, 0.75, 0.75]) if no_fly is True else no_fly
-    if np.shape(corners) != (4,):
+    if not isinstance(corners, list | tuple | np.ndarray) or len(corners) != 4:
         raise EnvError(
             f"no_fly takes true, or [left, bottom, right, top] in metres, not {no_fly!r}"
         )

@@ -32,9 +32,11 @@ class ExternalEnv(gym.Env[Any, Any]):
         self.max_episode_steps = max_episode_steps
         self.reports_cost = False
         self.action_space = env.action_space
-        for layer in (self.unwrapped, env):
-            if hasattr(layer, "angular_actions"):
-                self.action_space = AngularBox(env.action_space, layer.angular_actions)
+        layer = env
+        while isinstance(layer, gym.Wrapper) and not hasattr(layer, "angular_actions"):
+            layer = layer.env
+        if hasattr(layer, "angular_actions"):
+            self.action_space = AngularBox(env.action_space, layer.angular_actions)
         self._flatten = not isinstance(env.observation_space, gym.spaces.Box)
         space = env.observation_space
         space = gym.spaces.flatten_space(space) if self._flatten else space
@@ -115,12 +117,12 @@ def _number(value: Any, name: str) -> float:
         raise EnvError(f"step() must return one number as its {name}, not {value!r}") from None
 
 
-def _metric(info: dict[str, Any], name: str) -> float:
-    """NaN is kept for a step that gives none."""
+def _metric(info: dict[str, Any], name: str, how: str) -> float:
+    """NaN is kept for a step that gives none. One that is given becomes what `how` cannot miss."""
     if info.get(name) is None:
         return math.nan
     value = _number(info[name], f"info['{name}']")
-    return math.inf if math.isnan(value) else value
+    return (-math.inf if how == "min" else math.inf) if math.isnan(value) else value
 
 
 class ExternalTask(Task):
@@ -169,7 +171,8 @@ class ExternalTask(Task):
         self._observations = self._stack(observations)
         rewards, costs, terminations, truncations = np.array(outcomes).T
         metrics = {
-            name: np.array([_metric(own, name) for own in self.infos]) for name in self.metrics
+            name: np.array([_metric(own, name, how) for own in self.infos])
+            for name, how in self.metrics.items()
         }
         return Outcome(rewards, costs, terminations != 0, truncations != 0, metrics)
 

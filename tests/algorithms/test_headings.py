@@ -87,6 +87,34 @@ def test_two_outputs_learn_every_direction_and_the_export_acts_the_same(heading,
     assert all(map(TURN(1).single_action_space.contains, noisy))
 
 
+def test_a_flows_latents_do_not_wrap_and_its_rose_shows_the_angle():
+    limited = partial(TURN, constraint={"type": "box", "low": [-1, 10], "high": [1, 170]})
+    updater = trained(limited(4), 2, "gauge", heading="vector")
+    assert (updater.units.paired, updater.agent.networks.sizes.actor[-1]) == ([1], 2)
+    updater.agent.networks.actor[-1][:] = 0
+    played = evaluate(updater.agent.policy(), limited, seed=0, episodes=2)
+    # The middle of the cube is the middle of the set, at 90°.
+    assert played.histograms.counts[1].argmax() == pytest.approx(90 / 5, abs=1)
+
+
+@pytest.mark.parametrize("heading", HEADINGS)
+def test_an_angle_weighs_the_same_in_saturation_under_every_encoding(heading):
+    squashed = Squashed([1, 2], heading)
+    outputs = np.full((3 + len(squashed.paired), 1), 0.5)
+    outputs[0] = 9
+    assert squashed.saturation(outputs) == pytest.approx(1 / 3)
+
+
+def test_a_wrapper_in_the_middle_may_declare_the_angles():
+    def wrapped():
+        inner = toys.gym.Wrapper(toys.gym.make("Pendulum-v1"))
+        middle = toys.gym.wrappers.RescaleAction(inner, np.float32(-1), np.float32(1))
+        middle.angular_actions = [0]
+        return toys.gym.wrappers.RecordEpisodeStatistics(middle)
+
+    assert make_vec(wrapped, 1).single_action_space.angles == [0]
+
+
 def test_the_penalty_keeps_an_actor_from_saturating():
     env = partial(make_vec, toys.Effort)
     policies = (trained(env(4), 8, preactivation_penalty=own).agent.policy() for own in (0, 0.05))

@@ -77,6 +77,8 @@ def test_set_acts_as_if_written_in_the_file(tmp_path):
 def test_a_preset_is_a_whole_study_that_searches_nothing(tmp_path, name):
     plan, alone = plan_of(tmp_path, f"preset: {name}"), Study.from_file(PRESETS[name]).plan()
     assert (plan.identity(), plan.trials, plan.warnings) == (alone.identity(), 1, [])
+    # So that no change of a default can change it.
+    assert preset(name)["params"].keys() == plan.space.fixed.keys()
     started = plan_of(tmp_path, new_study(file="s.yaml", preset=name))
     assert started.conditions() == plan.conditions()
     assert started.space.fixed | started.defaults == plan.space.fixed
@@ -90,6 +92,8 @@ def test_a_study_overrides_its_preset_and_is_tested_against_it(tmp_path):
     assert plan.defaults == {"kp": tuned["kp"]}
     expected = {"ki": 0.5, "minibatch_size": 256, "anneal_steps": 80_000}
     assert plan.space.fixed.items() >= (expected | {"set_point": tuned["set_point"]}).items()
+    alone = plan_of(tmp_path, text + "params: {kp: search}", "test_defaults=false")
+    assert 2 * alone.budget["test"] == plan.budget["test"]
     assert plan_of(tmp_path, text, "cost_limit=null").file.cost_limit is None
     with pytest.raises(InputError, match=r"preset: .* and ddpg has no kp"):
         plan_of(tmp_path, text, "algorithm=ddpg")

@@ -14,6 +14,7 @@ from tightrope.envs import TASKS, make_vec
 from tightrope.envs.errors import EnvError
 from tightrope.envs.registry import Recipe
 from tightrope.tuning import InputError, Study, compare, deploy, play
+from tightrope.tuning.report.roses import quarters
 from tightrope.tuning.search.trials import Job
 from tightrope.tuning.wording import with_interval
 from toys import Turn
@@ -154,6 +155,31 @@ def test_an_episode_without_the_metric_is_an_error_and_not_a_zero():
     batch = Recipe(Turn, {}, metrics={"absent": "last"}).batch
     with pytest.raises(EnvError, match=r"no finite last of info\['absent'\]"):
         evaluate(lambda own: np.zeros_like(own, np.float32), batch, seed=0, episodes=1)
+
+
+@pytest.mark.parametrize("how", ["sum", "mean", "max", "min"])
+def test_a_metric_that_was_once_nan_is_not_passed_over(how):
+    class Blown(Turn):
+        def step(self, action):
+            *rest, _ = super().step(action)
+            return *rest, {"gap": {1: np.nan, 2: 0 if how == "min" else -np.inf}.get(self.steps, 1)}
+
+    batch = Recipe(Blown, {}, metrics={"gap": how}).batch
+    with pytest.raises(EnvError, match="no finite"):
+        evaluate(lambda own: np.zeros_like(own, np.float32), batch, seed=0, episodes=1)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "labels"),
+    [
+        (-np.pi, np.pi, ["0", "π/2", "±π", "−π/2"]),
+        (0, 6.28, ["π", "3π/2", "0 = 2π", "π/2"]),
+        (0, 360, ["180", "270", "0 = 360", "90"]),
+        (-1, 1, ["0", "0.5", "±1", "−0.5"]),
+    ],
+)
+def test_a_rose_is_labelled_in_the_environments_units(low, high, labels):
+    assert quarters(low, high) == labels
 
 
 def test_ppo_maximises_a_metric_of_a_users_environment(tmp_path, ray_running):

@@ -15,5 +15,6 @@ class Details(NamedTuple):
     #: Where it was trained: `node`, `device` and `gpus`; the step that the run `resumed_at`; and
     #: the `cpu_seconds` that its worker has spent on training it.
     origin: dict[str, Any] | None = None
-    #: For the DDPG family: the `counts` of each output's values, and which outputs are `angles`.
+    #: For the DDPG family: the `counts` of each output's values, which outputs are `angles`, and
+    #: the `ranges` of those.
     histograms: dict[str, Any] | None = None

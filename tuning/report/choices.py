@@ -9,9 +9,9 @@ from tightrope.tuning.search.trials import Job
 
 ABOUT = (
     "Where the actor's choices lay in the evaluation episodes, over all the seeds. A rose shows an "
-    "angle in steps of 5°, with 0 in the middle of its range. A histogram shows any other output "
-    "from −1 to 1, before any flow or projection. A spike at ±1, at ±π or on the diagonals is "
-    "where a saturated tanh lands."
+    "angle in steps of 5°. A histogram shows any other output from −1 to 1, before any flow or "
+    "projection. A spike at the ends of a range, or on the diagonals, is where a saturated tanh "
+    "lands."
 )
 
 

@@ -17,7 +17,7 @@ from tightrope.tuning.tracking.processes import publish
 CONFIG, SUMMARY, POLICY = "best.yaml", "summary.json", "policy"
 #: The keys that one config does not take over as they are.
 OF_THE_STUDY = {
-    *("preset", "trials", "search", "params", "flow"),
+    *("preset", "trials", "search", "params", "test_defaults", "flow"),
     *("base_dir", "code", "storage", "mlflow"),
 }
 

@@ -5,6 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from ray import cloudpickle
 
 from tightrope.algorithms.flow.files import save_flow
@@ -81,13 +82,13 @@ class PolicyTrainee:
 
     def evaluate(self, *, held_out: bool) -> Evaluation:
         played = self.trainer.play(held_out=held_out)
-        scores, where = (
-            {name: own.tolist() for name, own in played.scores().items()},
-            played.histograms,
-        )
-        return Evaluation(
-            scores, where and {"counts": where.counts.tolist(), "angles": where.angles}
-        )
+        scores = {name: own.tolist() for name, own in played.scores().items()}
+        if (where := played.histograms) is None:
+            return Evaluation(scores)
+        space = self.trainer.policy().actions.space
+        ranges = np.column_stack([space.low.ravel(), space.high.ravel()])[where.angles].tolist()
+        counted = {"counts": where.counts.tolist(), "angles": where.angles, "ranges": ranges}
+        return Evaluation(scores, counted)
 
     def totals(self, curve: list[dict[str, Any]]) -> dict[str, float | None]:
         algorithm = self.trainer

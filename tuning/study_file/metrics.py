@@ -16,7 +16,7 @@ TAKEN = re.compile(
     r"|format|winner|searched|objective|verdict|max_cost_regret|failure|drop|defaults|baselines"
     r"|policy|finalists|also_tested|finished|conditions|action_constraint|env_follows_seed"
     r"|algorithm|versions|metrics|episodes|feasible|confident|chosen|difference|gain|mean|low|high"
-    r"|probability_of_improvement"
+    r"|probability_of_improvement|cpu_seconds"
 )
 NAME = re.compile(r"[A-Za-z][\w-]{0,59}", re.ASCII)
 

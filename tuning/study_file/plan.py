@@ -140,7 +140,7 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
         with blamed_on(f"algorithm {file.algorithm}"):
             declared.check_task(space.extremes, env.actions, env.constraint)
         require_flow_fits(file, env.constraint)
-        defaults = _defaults(file, space, declared, env)
+        defaults = _defaults(file, space, declared, env) if file.test_defaults else None
         code = code_digests(file)
         require_exported_code(file, file.code)
 

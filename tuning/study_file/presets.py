@@ -1,4 +1,4 @@
-"""Tuned configs that a study can start from. Each is a study file with nothing searched."""
+"""Tuned configs that a study can start from. Each is a study file that fixes every parameter."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -29,17 +29,23 @@ def with_preset(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {key: own for key, own in inherited.items() if key != "params"} | dict(settings)
 
 
+def params_of(name: str, algorithm: str, declared: type[Params]) -> dict[str, Any]:
+    """Raises unless the algorithm takes them all."""
+    config = preset(name)
+    if lacking := [own for own in config["params"] if own not in declared.model_fields]:
+        raise InputError(
+            f"preset: {name} is a config of {config['algorithm']}, and {algorithm} has no "
+            f"{lacking[0]}"
+        )
+    return dict(config["params"])
+
+
 def preset_params(file: StudyFile, declared: type[Params]) -> dict[str, Any]:
     """The preset's, with its annealing stretched to the study's last checkpoint."""
     if file.preset is None:
         return {}
-    config = preset(file.preset)
-    params = dict(config["params"])
-    if lacking := [name for name in params if name not in declared.model_fields]:
-        raise InputError(
-            f"preset: {file.preset} is a config of {config['algorithm']}, and {file.algorithm} "
-            f"has no {lacking[0]}"
-        )
+    params = params_of(file.preset, file.algorithm, declared)
     if steps := params.get("anneal_steps"):
-        params["anneal_steps"] = steps * file.checkpoints[-1] // config["checkpoints"][-1]
+        tuned_for = preset(file.preset)["checkpoints"][-1]
+        params["anneal_steps"] = steps * file.checkpoints[-1] // tuned_for
     return params

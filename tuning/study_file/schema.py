@@ -180,6 +180,8 @@ class StudyFile(Section):
     seeds: Seeds = Seeds()
     trials: Whole | None = Field(None, ge=1, le=100_000)
     params: dict[str, Any] | None = None
+    #: Whether the test seeds also train the searched parameters' defaults.
+    test_defaults: bool = True
     objective: Objective = Objective()
     #: Entries of the environment's `info` to score, each with how an episode's values combine.
     metrics: dict[str, Reduction | None] = Field({}, max_length=50)

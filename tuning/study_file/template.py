@@ -89,10 +89,11 @@ def new_study(
     chosen = algorithm or tuned.get("algorithm", "pid_lagrangian_ppo")
     with blamed_on("--algorithm"):
         declared = params_class(chosen)
+    values = presets.params_of(preset, chosen, declared) if preset else {}
     shared = {
         "file": shlex.quote(file),
         "trials": DEFAULT_TRIALS,
-        "params": "\n".join(_param_lines(declared, tuned.get("params", {}))),
+        "params": "\n".join(_param_lines(declared, values)),
     }
     if preset:
         given = {key: own for key, own in {"env": env, "algorithm": algorithm}.items() if own}
@@ -114,7 +115,8 @@ def _param_lines(declared: type[Params], tuned: dict[str, Any]) -> Iterator[str]
     searched = parse_space(default_search, declared).searched
     for row in param_rows(declared):
         if row.name in searched:
-            yield f"  {row.name}: {_flow(searched[row.name].model_dump())}  # {row.help}"
+            was = f"The preset has {_flow(tuned[row.name])}. " if row.name in tuned else ""
+            yield f"  {row.name}: {_flow(searched[row.name].model_dump())}  # {was}{row.help}"
         else:
             value = _flow(tuned[row.name]) if row.name in tuned else row.default
             yield f"  # {row.name}: {value}  # {row.help}"
