@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from tightrope.envs.paths import user_path
+from tightrope.envs.paths import PathLike, user_path
 
 FORMAT = 2
 PARTIAL = ".partial"
@@ -33,7 +33,7 @@ def read_part(folder: Path, name: str) -> tuple[dict[str, Any], Arrays]:
     return description, load((folder / f"{name}.safetensors").read_bytes())
 
 
-def find_part(path: str | os.PathLike[str], name: str) -> Path:
+def find_part(path: PathLike, name: str) -> Path:
     """`path` if it holds the part, or else the `policy` folder of the export that it is."""
     for folder in (user_path(path), user_path(path) / "policy"):
         if (folder / f"{name}.json").is_file():

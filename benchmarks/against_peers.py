@@ -21,6 +21,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 PEERS = Path(__file__).parent / "peers"
+OURS = PEERS / "tightrope_training.py"
 BUILD = Path(__file__).parents[1] / "build"
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 SHARED = {
@@ -132,9 +133,8 @@ def main() -> None:
         for seed in range(options.seeds):
             settings = contest.settings | {"seed": seed}
             theirs.append(run(contest.command, settings))
-            ours.append(
-                run([sys.executable, str(PEERS / "tightrope_ppo.py")], settings | contest.matched)
-            )
+            matched = settings | contest.matched | {"algorithm": "pid_lagrangian_ppo"}
+            ours.append(run([sys.executable, str(OURS)], matched))
         report(contest, ours, theirs)
         results[contest.settings["env"]] = {"Tightrope": ours, contest.peer: theirs}
     BUILD.mkdir(exist_ok=True)

@@ -11,7 +11,7 @@ import argparse
 import sys
 from statistics import fmean
 
-from against_peers import PEERS, run, speed
+from against_peers import OURS, PEERS, run, speed
 
 TASKS = ("ConstrainedReacher-v0", "ConstrainedHalfCheetah-v0")
 SETTINGS = {
@@ -19,7 +19,10 @@ SETTINGS = {
     **{"hidden": [400, 300], "minibatch_size": 100, "updates_per_step": 1},
     **{"lr": 1e-3, "tau": 0.005, "gamma": 0.99, "noise": 0.1},
 }
-SIDES = {"Tightrope": "tightrope_flowpg.py", "Stable-Baselines3": "sb3_flowpg.py"}
+SIDES = {
+    "Tightrope": (OURS, {"algorithm": "flowpg_ddpg"}),
+    "Stable-Baselines3": (PEERS / "sb3_flowpg.py", {}),
+}
 
 
 def main() -> None:
@@ -29,9 +32,9 @@ def main() -> None:
     for task in TASKS:
         runs = {name: [] for name in SIDES}
         for seed in seeds:
-            for name, script in SIDES.items():
-                settings = SETTINGS | {"env": task, "seed": seed}
-                runs[name].append(run([sys.executable, str(PEERS / script)], settings))
+            for name, (script, further) in SIDES.items():
+                settings = SETTINGS | further | {"env": task, "seed": seed}
+                runs[name].append(run([sys.executable, str(script)], settings))
         print(f"{task}, {len(seeds)} seeds of {SETTINGS['steps']:,} steps after the warm-up")
         for name, own in runs.items():
             accuracy = fmean(one["flow_accuracy"] for one in own)
@@ -39,7 +42,7 @@ def main() -> None:
         ours, theirs = runs.values()
         print(f"  {speed(ours) / speed(theirs):.2f} times as fast")
         print(
-            f"  time over the products: {speed(ours, 'floor_seconds') / speed(ours):.2f}",
+            f"  time over the floor: {speed(ours, 'floor_seconds') / speed(ours):.2f}",
             flush=True,
         )
 

@@ -20,6 +20,17 @@ FOLDS: dict[Reduction, Any] = {
         lambda so_far, value: np.nansum([so_far, np.where(np.isinf(value), np.inf, value)], axis=0),
     ),
 }
+#: What an episode's scores and a step's info already use, and with an action constraint.
+TAKEN = ("return", "cost", "violations", "violation_size", "saturation", "final_obs")
+TAKEN_BY_CONSTRAINT = ("violation", "executed")
+
+
+def check_metrics(metrics: Mapping[str, Reduction], *, constrained: bool) -> None:
+    for name, how in metrics.items():
+        if name in TAKEN or (constrained and name in TAKEN_BY_CONSTRAINT):
+            raise EnvError(f"Tightrope uses '{name}' itself. Give your metric another name")
+        if how not in FOLDS:
+            raise EnvError(f"the metric '{name}' takes one of {', '.join(FOLDS)}, not {how!r}")
 
 
 class Tally:

@@ -17,7 +17,7 @@ from tightrope.envs.batching.task import Task
 from tightrope.envs.batching.vector import BatchedEnv
 from tightrope.envs.catalogue import TASKS, BuiltIn
 from tightrope.envs.errors import ConstraintError, EnvError, did_you_mean
-from tightrope.envs.metrics import Reduction
+from tightrope.envs.metrics import Reduction, check_metrics
 from tightrope.envs.tasks.external import ExternalEnv, ExternalTask
 
 #: A built-in id, a Gymnasium id, "my_env.py:make_env", or a function that makes an environment.
@@ -57,6 +57,7 @@ class Recipe:
             **task.metrics,
             **{name: how or task.metrics.get(name, "last") for name, how in named},
         }
+        check_metrics(task.metrics, constrained=self.constraint is not None)
         if built_in and built_in.constraint:
             if self.constraint is not None:
                 raise ConstraintError(f"{self.source} has its own, and cannot take another")

@@ -1,5 +1,4 @@
 # The gains and the set point on a MuJoCo task.
-name: halfcheetah-pid
 env: SafetyHalfCheetahVelocity-v1
 algorithm: pid_lagrangian_ppo
 cost_limit: 25

@@ -1,12 +1,11 @@
 """A study: check it, run it here or on a cluster, or train one of its configs."""
 
-import os
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from tightrope.envs.paths import user_path
+from tightrope.envs.paths import PathLike, user_path
 from tightrope.tuning.cluster.packing import Parcel, noting_reads, parcel_for
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.record.folder import StudyFolder
@@ -20,8 +19,6 @@ from tightrope.tuning.watcher import Watcher
 
 if TYPE_CHECKING:
     from tightrope.tuning.results.result import Result
-
-PathLike = str | os.PathLike[str]
 
 
 class Study:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tightrope.algorithms.maths.distributions import Categorical, Gaussian
 from tightrope.algorithms.maths.squashing import wrapped
 from tightrope.envs.batching.angles import AngularBox, angles_of
+from tightrope.envs.constraints.states import UNBOUNDED
 
 
 class DiscreteActions:
@@ -37,7 +38,7 @@ class BoxActions:
         self.space = space
         self.size, self.angles = space.low.size, angles_of(space)
         self._low, self._high = space.low.ravel(), space.high.ravel()
-        bounded = np.isfinite(self._low) & np.isfinite(self._high)
+        bounded = (np.abs([self._low, self._high], dtype=float) < UNBOUNDED).all(axis=0)
         low, high = np.where(bounded, self._low, -1), np.where(bounded, self._high, 1)
         self.centre, self.radius = high / 2 + low / 2, high / 2 - low / 2
 

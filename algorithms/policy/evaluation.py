@@ -74,6 +74,8 @@ def evaluate(
     `make_batch(n)` builds the environments. `held_out` gives a second, separate set of episodes.
     Nothing outside is changed, the policy's own random state included.
     """
+    if episodes < 1:
+        raise ValueError(f"episodes must be at least 1, not {episodes}")
     parts, histograms = [], None
     if isinstance(policy, Policy) and isinstance(policy.distribution, Squashed):
         histograms = Histograms.empty(policy.width, policy.actions.angles)

@@ -4,6 +4,7 @@ import atexit
 import math
 import secrets
 import tempfile
+import warnings
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from typing import Any, ClassVar
@@ -32,6 +33,7 @@ EPISODE_RESULTS = {
     "cost": "episode_cost_mean",
     "length": "episode_len_mean",
 }
+INEXACT = "the environment cannot restore its state, so training does not continue exactly"
 
 
 class ArrayAlgorithm(Algorithm):
@@ -57,7 +59,7 @@ class ArrayAlgorithm(Algorithm):
         self.progress: dict[str, float | None] = {}
         #: With an action constraint: the infeasible proposals so far, and their summed overshoot.
         self.violations: dict[str, float] = {}
-        self._regret = CostRegret()
+        self._regret, self._restores_env = CostRegret(), True
         with _BLAS.limit(limits=1):
             super().__init__(*args, **kwargs)
 
@@ -70,7 +72,7 @@ class ArrayAlgorithm(Algorithm):
                 config.params,
             )
             params.check_task(lambda name: [getattr(params, name)], found.actions, found.constraint)
-            self.config.probed_horizon = found.horizon
+            self.config.probed_horizon, self._restores_env = found.horizon, found.restores_state
         with closing(make_batch(1)) as env:
             if constraint := env.task.constraint:
                 self.config.found_constraint = constraint.description
@@ -177,6 +179,8 @@ class ArrayAlgorithm(Algorithm):
             self.steps_trained = state["steps_trained"]
             self._regret = CostRegret(**state["regret"])
             self.violations = dict(state["violation_totals"])
+            if self.steps_trained and not self._restores_env:
+                warnings.warn(INEXACT, stacklevel=1)
         if saved := state.get("remote_runners"):
             self._on_runners(lambda runner: runner.set_state(saved[runner.worker_index - 1]))
 

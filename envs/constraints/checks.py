@@ -13,6 +13,7 @@ def check_constraint(constraint: Constraint, states: Floats) -> None:
     """Raise unless the set has an action in each of `states`, and its methods agree."""
     shape = (len(states), constraint.size)
     actions = np.random.default_rng(0).uniform(constraint.low, constraint.high, shape)
+    own = not type(constraint).__module__.startswith("tightrope.")
     try:
         excess = np.asarray(constraint.excess(actions, states))
         if excess.shape[:1] != shape[:1] or excess.ndim > 2 or excess.dtype == bool:
@@ -21,14 +22,14 @@ def check_constraint(constraint: Constraint, states: Floats) -> None:
                 f"if it is feasible. For actions of shape {shape} it gave {excess.dtype} of shape "
                 f"{excess.shape}"
             )
-        if constraint.code and constraint.projects_exactly:
+        if own and constraint.projects_exactly:
             _check_points("project", constraint.project(actions, states), constraint, states, MISS)
         executed = constraint.enforce(actions, states)[0].reshape(shape)
         if type(constraint).maximise is not Constraint.maximise:
             _check_maximiser(
                 constraint, actions - (constraint.low + constraint.high) / 2, executed, states
             )
-        if constraint.code and (centres := constraint.centre(states)) is not None:
+        if own and (centres := constraint.centre(states)) is not None:
             _check_points("centre", centres, constraint, states, -np.finfo(float).tiny)
     except ConstraintError:
         raise

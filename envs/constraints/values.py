@@ -6,19 +6,14 @@ import numpy as np
 
 from tightrope.envs.constraints.base import Constraint, Floats
 from tightrope.envs.errors import ConstraintError
+from tightrope.envs.settings import as_floats
 
 
 def numbers(name: str, given: Any, *, dimensions: int = 1) -> Floats:
     """`given` as a finite array with that many dimensions. A single number fills them all."""
     kind = "a number or a list of numbers" if dimensions == 1 else "a list of equally long rows"
-    try:
-        array = np.array(given, np.float64, ndmin=dimensions)
-    except (TypeError, ValueError):
-        array = np.empty(0)
-    truth = (
-        any(isinstance(own, bool) for own in np.array(given, object).flat) if array.size else False
-    )
-    if array.ndim != dimensions or not array.size or not np.isfinite(array).all() or truth:
+    array = np.array(as_floats(given), ndmin=dimensions)
+    if array.ndim != dimensions or not array.size or not np.isfinite(array).all():
         raise ConstraintError(f"{name} must be {kind}, not {given!r}")
     return array
 

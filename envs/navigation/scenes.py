@@ -167,7 +167,8 @@ class Scenes:
             # While sleep is on, MuJoCo places fixed bodies only at a reset.
             data.body("goal").xpos = data.geom("goal").xpos = model.body("goal").pos
         mujoco.mj_forward(model, data)
-        self._refresh()
+        first = index * len(READ)
+        np.concatenate(self._sources[first : first + len(READ)], out=self._read[index])
 
     def _with_gremlins(self, model: mujoco.MjModel, data: mujoco.MjData, frames: int) -> None:
         """Their handles go round a circle, frame by frame."""

@@ -58,9 +58,9 @@ class Canvas:
         self._pen.multiline_text((12 * FINE, 12 * FINE), text, INK, self._font)
 
     def trail(
-        self, point: ArrayLike, of: int = 0, *, last: int = 0, colour: Colour = FAINT
+        self, point: ArrayLike, of: int = 0, *, last: int = 1000, colour: Colour = FAINT
     ) -> None:
-        """Add to one thing's path, and draw it or its last points, with costly stretches marked."""
+        """Add to one thing's path, and draw its last points, with costly stretches marked."""
         self._trails[of].append((np.array(point), self.costly))
         points, costly = map(np.array, zip(*self._trails[of][-last:], strict=True))
         changes = np.flatnonzero(np.diff(costly)) + 1

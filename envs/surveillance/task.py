@@ -1,6 +1,5 @@
 """Keep every hex recently visited, by choosing headings from what the nearest seven show."""
 
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from tightrope.envs.batching.angles import AngularBox
 from tightrope.envs.batching.task import Outcome, RandomStreams, Task
 from tightrope.envs.errors import EnvError
+from tightrope.envs.settings import number
 from tightrope.envs.surveillance.hexes import Hexes, Places
 
 if TYPE_CHECKING:
@@ -42,9 +42,9 @@ class Surveillance(Task):
         agents: int = 1,
         no_fly: Any = False,
     ) -> None:
-        self.size, self.hexes = size, Hexes(_number("world_size", world_size, 30, 1000))
-        self._decay = 0.5 ** (1 / _number("half_life", half_life, 1, 1e9))
-        self.agents = int(_number("agents", agents, 1, MAX_AGENTS, whole=True))
+        self.size, self.hexes = size, Hexes(number("world_size", world_size, 30, 1000))
+        self._decay = 0.5 ** (1 / number("half_life", half_life, 1, 1e9))
+        self.agents = int(number("agents", agents, 1, MAX_AGENTS, whole=True))
         #: Whether each hex is in the no-fly zone. This and `scores` end with the one off the map.
         self.banned = np.append(_zone(no_fly, self.hexes), False)
         self.scores = np.zeros((size, self.hexes.count + 1))
@@ -128,14 +128,6 @@ class Surveillance(Task):
         return held[self._copies[..., None], hexes] > (np.arange(hexes.shape[-1]) == 0)
 
 
-def _number(name: str, given: Any, low: float, high: float, *, whole: bool = False) -> float:
-    number = isinstance(given, Real) and not isinstance(given, bool)
-    if not (number and low <= given <= high) or (whole and given % 1):
-        kind = "a whole number" if whole else "a number"
-        raise EnvError(f"{name} must be {kind} from {low:,.0f} to {high:,.0f}, not {given!r}")
-    return float(given)
-
-
 def _zone(no_fly: Any, hexes: Hexes) -> NDArray[np.bool_]:
     """The hexes whose centres lie in a rectangle. `True` is the middle half of each side."""
     if no_fly is None or no_fly is False:
@@ -145,7 +137,7 @@ def _zone(no_fly: Any, hexes: Hexes) -> NDArray[np.bool_]:
         raise EnvError(
             f"no_fly takes true, or [left, bottom, right, top] in metres, not {no_fly!r}"
         )
-    left, bottom, right, top = (_number("each of no_fly", own, 0, hexes.side) for own in corners)
+    left, bottom, right, top = (number("each of no_fly", own, 0, hexes.side) for own in corners)
     x, y = hexes.centres.real, hexes.centres.imag
     inside = (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
     if inside.all() or not inside.any():

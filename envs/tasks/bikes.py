@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tightrope.envs.batching.task import Outcome, RandomStreams, Task
 from tightrope.envs.constraints.allocation import apportion
 from tightrope.envs.errors import EnvError
+from tightrope.envs.settings import as_floats
 
 DISTANCES = np.array(
     [
@@ -115,10 +116,7 @@ def allocation_in(observations: NDArray[Any]) -> NDArray[Any]:
 
 
 def _table(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
-    try:
-        values = np.array(given, np.float64)
-    except (TypeError, ValueError):
-        values = np.array(np.nan)
+    values = as_floats(given)
     if values.shape not in ((), shape) or not ((values >= 0) & (values < 1e9)).all():
         table = f", or {shape[0]} rows of {shape[0]}" if shape else ""
         raise EnvError(f"{name} must be a number from 0 to a billion{table}, not {given!r}")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tightrope.envs.batching.task import Outcome, RandomStreams, Task
+from tightrope.envs.settings import number
 
 if TYPE_CHECKING:
     from tightrope.envs.pictures.canvas import Canvas
@@ -29,7 +30,7 @@ class SafeCartPole(Task):
 
     def __init__(self, size: int, *, boundary: float = 0.5) -> None:
         self.size = size
-        self._boundary = float(boundary)
+        self._boundary = number("boundary", boundary, 0, 1000)
         high = np.array([2 * TRACK_END, np.inf, 2 * FALLEN, np.inf], np.float32)
         self.observation_space = gym.spaces.Box(-high, high)
         self.action_space = gym.spaces.Discrete(2)

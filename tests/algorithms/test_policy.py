@@ -5,6 +5,7 @@ import pytest
 import toys
 from tightrope.algorithms import evaluate, load_policy
 from tightrope.algorithms.errors import DivergedError
+from tightrope.algorithms.policy.actions import BoxActions
 from tightrope.algorithms.policy.files import save_policy
 from tightrope.algorithms.policy.rollout import Collector
 from tightrope.algorithms.ppo.agent import PPOAgent
@@ -118,3 +119,8 @@ def test_wrong_observations_are_refused():
         untrained().act(np.zeros((4, 2)))
     with pytest.raises(ValueError, match="NaN"):
         untrained().act([np.nan])
+
+
+def test_the_largest_float_is_no_bound_to_stretch_actions_over():
+    most = np.finfo(np.float32).max
+    assert BoxActions(gym.spaces.Box(-most, most, (1,))).to_env(np.float32([[0.25]])) == 0.25

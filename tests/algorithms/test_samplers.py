@@ -86,9 +86,14 @@ def test_states_with_little_room_are_not_dropped():
     assert_uniform(stats.norm(0, 15).cdf(states.ravel()))
 
 
+def models(constraint):
+    diagram = psdd_of(constraint)
+    return diagram._shares[diagram._root] * 2**diagram._variables
+
+
 def test_the_psdd_counts_and_covers_the_bike_allocations():
     bikes = make_vec("BikeSharing-v0", 1).task.constraint
-    assert psdd_of(bikes).count == 23_751 == math.comb(29, 4)
+    assert models(bikes) == 23_751 == math.comb(29, 4)
     counts = Counter(map(bytes, drawn(bikes, "psdd", np.empty((500_000, 0))).astype(np.uint8)))
     assert len(counts) == 23_751
     assert stats.chisquare(list(counts.values())).pvalue > LEVEL
@@ -102,7 +107,7 @@ def test_every_allocation_is_equally_likely(sampler):
     ranges = (range(a, b + 1) for a, b in zip(low, high, strict=True))
     counts = Counter(map(tuple, drawn(constraint, sampler).tolist()))
     assert set(counts) == {own for own in product(*ranges) if sum(own) == 9}
-    assert psdd_of(constraint).count == len(counts)
+    assert models(constraint) == len(counts)
     assert stats.chisquare(list(counts.values())).pvalue > LEVEL
 
 

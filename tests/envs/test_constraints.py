@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sets import CONVEX, OBSERVATIONS, Set, constraint_for, random_states
 from tightrope.envs import make
 from tightrope.envs.constraints.building import attach
+from tightrope.envs.constraints.multiplier import first_within
 from tightrope.envs.errors import ConstraintError
 from tightrope.envs.probe import probe
 from tightrope.envs.registry import Recipe
@@ -181,3 +182,15 @@ def test_a_users_methods_may_edit_their_arguments_and_assume_an_infeasible_actio
 def test_a_side_of_a_box_may_be_left_open():
     box = constraint_for(Set({"type": "box", "low": [0, None, -np.inf]}))
     assert box.project(np.full((1, 3), -5.0), np.empty((1, 0))).tolist() == [[0, -1, -1]]
+
+
+@pytest.mark.parametrize("count", [2, 20, 21, 22, 137, 600])
+def test_a_multiplier_is_found_among_any_number_of_knots(count):
+    rng = np.random.default_rng(count)
+    knots = rng.normal(size=(50, count)).round(1)
+
+    def used(places):
+        return np.maximum(knots[:, None] - places[..., None], 0).sum(axis=2)
+
+    limit = rng.random((50, 1)) * used(knots.min(axis=1, keepdims=True))
+    np.testing.assert_allclose(used(first_within(used, knots, limit)), limit, atol=1e-9)

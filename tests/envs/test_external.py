@@ -117,3 +117,22 @@ SHARED = toys.Mix()
 def test_a_broken_interface_is_named(source, message):
     with pytest.raises(EnvError, match=message):
         probed(source)
+
+
+@pytest.mark.parametrize(
+    ("metrics", "message"),
+    [
+        ({"return": None}, "uses 'return' itself"),
+        ({"violation": "sum"}, "uses 'violation' itself"),
+        ({"speed": "avg"}, "takes one of last"),
+    ],
+)
+def test_a_metric_cannot_take_the_place_of_another_number(metrics, message):
+    with pytest.raises(EnvError, match=message):
+        Recipe("Pendulum-v1", {}, None, {"type": "ball", "radius": 1}, metrics).batch(1)
+
+
+@pytest.mark.parametrize("boundary", [True, -1, float("nan"), "x", None, [1]])
+def test_a_setting_that_is_no_fitting_number_is_named(boundary):
+    with pytest.raises(EnvError, match="boundary must be a number"):
+        make("SafeCartPole-v0", boundary=boundary)

@@ -61,7 +61,7 @@ def test_the_report_opens_with_the_verdict_and_needs_nothing_else(tmp_path):
         *("Verdict: safe", "Conditions", "Finalists", "Learning", "Ranking", "Trade-offs"),
         *("Parameters", "Controllers", "All trials", "Appendix"),
     ]
-    assert f"the mean cost is {result.best.cost:.4g}" in page.text
+    assert f"the mean cost is {result.best.scores['cost']:.4g}" in page.text
     saved = sorted((tmp_path / "plots").glob("*.svg"))
     assert {"cost", "lambda", "ranking", "importance", "gains-return"} < {own.stem for own in saved}
     offered = {base64.b64decode(own.partition(",")[2]) for own in page.links if "svg+xml" in own}
@@ -171,3 +171,8 @@ def test_a_comparison_needs_two_different_folders(tuned):
     for folders, message in (([tuned], "takes 2 to"), ([tuned, tuned], "given twice")):
         with pytest.raises(InputError, match=message):
             compare(folders)
+
+
+def test_the_appendix_names_only_the_phases_that_ran(tmp_path):
+    text = Page(made_up(tmp_path, noisy(), seeds={"confirm": 0}).report()).text
+    assert "Tune seeds guided the search. Test seeds only report." in text

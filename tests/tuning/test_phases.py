@@ -3,7 +3,7 @@
 import pytest
 
 from made_up import made_up
-from tightrope.tuning import InputError, NothingFeasibleError
+from tightrope.tuning import InputError, NothingFeasibleError, Result
 from tightrope.tuning.results.statements import cautions
 from tightrope.tuning.search.trials import DEFAULTS
 
@@ -37,7 +37,7 @@ def test_the_best_are_confirmed_and_the_winner_is_tested_beside_the_defaults(tmp
         0,
     )
     assert (summary["return"]["mean"], summary["drop"]["return"]["mean"]) == (493, 7)
-    assert (result.best.mean_return, result.best.verdict) == (493, "safe")
+    assert (result.best.scores["return"], result.best.verdict) == (493, "safe")
     defaults = summary["defaults"]
     assert (defaults["verdict"], defaults["seeds_over_limit"]) == ("unsafe", 10)
     assert defaults["difference"]["cost"]["mean"] == -30
@@ -194,3 +194,10 @@ def test_defaults_that_do_not_fit_the_study_are_left_out(tmp_path):
     params = {"batch_size": {"choices": [100, 200]}}
     result = made_up(tmp_path, lambda *_: (1, 1, 0), params=params, checkpoints=[1000])
     assert (result.summary()["defaults"], result.best.verdict) == (None, "safe")
+
+
+def test_the_defaults_can_be_tested_after_the_study_has_finished(tmp_path):
+    assert trained(made_up(tmp_path, by_kp(), test_defaults=False), "test") == {6}
+    assert trained(made_up(tmp_path, by_kp(), stop_after=0), "test") == {6}
+    assert DEFAULTS in Result(tmp_path).standings.trials["test"]
+    assert trained(made_up(tmp_path, by_kp()), "test") == {6, 1}

@@ -68,7 +68,9 @@ def test_the_best_is_a_finalist_that_is_feasible_on_the_confirm_seeds(result):
     assert set(means.loc["confirm"].index) == set(means.loc["tune"].query("cost <= 9").index)
     assert means.loc[("confirm", result.best.trial), "cost"] <= 9
     assert set(means.loc["test"].index) == {result.best.trial, -1}
-    assert result.best.cost == pytest.approx(means.loc[("test", result.best.trial), "cost"])
+    assert result.best.scores["cost"] == pytest.approx(
+        means.loc[("test", result.best.trial), "cost"]
+    )
 
 
 def test_optuna_opens_the_trials_with_their_states_and_constraints(result, tmp_path):
@@ -92,8 +94,11 @@ def test_mlflow_mirrors_the_record_and_is_rebuilt_from_it(result, tmp_path):
         client, runs, count = mlflow_runs(folder.path)
         parent = runs[SETTINGS["name"]]
         assert (count, parent.data.tags["best_trial"]) == (10, str(result.best.trial))
-        assert float(parent.data.tags["best_return"]) == result.best.mean_return
-        assert runs[f"trial-{result.best.trial}"].data.metrics["test/cost"] == result.best.cost
+        assert float(parent.data.tags["best_return"]) == result.best.scores["return"]
+        assert (
+            runs[f"trial-{result.best.trial}"].data.metrics["test/cost"]
+            == result.best.scores["cost"]
+        )
         assert parent.data.metrics["defaults/cost"] == result.summary()["defaults"]["cost"]["mean"]
         for trial in result.trials:
             run, means = runs[f"trial-{trial.number}"], trial.means(trial.seeds_used([0, 1]))

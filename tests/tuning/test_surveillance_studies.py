@@ -95,7 +95,7 @@ def test_a_comparison_lists_each_baseline_once_and_the_time_of_a_run(result, tmp
         np.mean([result.record.details(run, step)[1].origin["cpu_seconds"] for run in runs])
         for step in (200, 400)
     )
-    assert 0 < early < late == pytest.approx(compared.scores_table().rows[0][-2])
+    assert 0 < early < late == pytest.approx(compared.scores_table.rows[0][-2])
     compared.report(tmp_path / "page.html", plots=tmp_path / "plots")
     drawn = {file.stem for file in (tmp_path / "plots").iterdir()}
     assert "difference-in-peak-score" in drawn

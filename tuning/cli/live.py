@@ -123,7 +123,7 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
         lines.append(f"  kept in {place}")
     if uri := server_uri(file):
         lines.append(f"  mirrored to MLflow at {without_secrets(uri)}")
-    if "test" in runs and plan.space.searched and plan.defaults is None:
+    if "test" in runs and plan.space.searched and file.test_defaults and plan.defaults is None:
         lines.append("  the defaults do not fit this study's settings, so they are not tested")
     if plan.plays and not plan.env.offers_state:
         lines.append(

@@ -84,7 +84,7 @@ def show_comparison(comparison: "Comparison", page: Path) -> None:
     if reported := list(comparison.reported.values()):
         last = reported[0].rules.checkpoints[-1]
         print(f"Over {comparison.seeds} at {last:,} steps, with 95% intervals:")
-        print(aligned(*comparison.scores_table()))
+        print(aligned(*comparison.scores_table))
         if len(reported) > 1:
             print(f"\n{aligned(*comparison.gaps_table(last))}")
     if baselines := comparison.baselines_table():

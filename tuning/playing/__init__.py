@@ -1,1 +1,1 @@
-"""An exported policy as a video."""
+"""An exported policy at work: as a video, as a team, and under noise."""

@@ -1,7 +1,6 @@
 """An export's policy in its environment: alone or as a team of copies, with or without noise."""
 
 import math
-import os
 from collections.abc import Iterable
 from contextlib import chdir
 from dataclasses import dataclass, replace
@@ -17,14 +16,12 @@ from tightrope.algorithms.policy.files import load_policy
 from tightrope.envs import BatchedEnv, user_code
 from tightrope.envs.baselines import Rule
 from tightrope.envs.batching.task import Task
-from tightrope.envs.paths import user_path
+from tightrope.envs.paths import PathLike, user_path
 from tightrope.tuning.errors import InputError, one_line
 from tightrope.tuning.results.export import CONFIG, POLICY
 from tightrope.tuning.study import Study
 from tightrope.tuning.study_file.messages import blamed_on
 from tightrope.tuning.study_file.plan import recipe_of, require_exported_code
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from tightrope.algorithms.policy.evaluation import evaluate
 from tightrope.envs.baselines import Script
+from tightrope.envs.paths import PathLike
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.inference.intervals import mean_interval
-from tightrope.tuning.playing.deployed import Deployment, Export, PathLike, require_seed
+from tightrope.tuning.playing.deployed import Deployment, Export, require_seed
 from tightrope.tuning.study_file.messages import blamed_on
 
 MAX_EPISODES = 10_000

@@ -12,8 +12,8 @@ from tightrope.algorithms.maths.seeding import global_generators_seeded
 from tightrope.envs.baselines import Rule
 from tightrope.envs.batching.single import SingleEnv
 from tightrope.envs.errors import UNDECLARED_EPISODE_STEPS, EndlessEpisodeError
-from tightrope.envs.paths import user_path
-from tightrope.tuning.playing.deployed import Deployment, Export, PathLike, require_seed
+from tightrope.envs.paths import PathLike, user_path
+from tightrope.tuning.playing.deployed import Deployment, Export, require_seed
 from tightrope.tuning.playing.frames import Frames
 from tightrope.tuning.playing.video import require_writable, write_video
 from tightrope.tuning.study_file.messages import blamed_on

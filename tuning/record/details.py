@@ -13,7 +13,7 @@ class Details(NamedTuple):
     #: One row for each training iteration since the checkpoint before.
     curve: list[dict[str, Any]]
     #: Where it was trained: `node`, `device` and `gpus`; the step that the run `resumed_at`; and
-    #: the `cpu_seconds` that its worker has spent on training it.
+    #: the `cpu_seconds` that its worker has spent on training it, if no GPU has had a part.
     origin: dict[str, Any] | None = None
     #: For the DDPG family: the `counts` of each output's values, which outputs are `angles`, and
     #: the `ranges` of those.

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from tightrope.algorithms.folders import write_atomically
 from tightrope.algorithms.stores import StoreError
-from tightrope.envs.paths import user_path
+from tightrope.envs.paths import PathLike, user_path
 from tightrope.tuning.errors import InputError, TightropeError, causes
 from tightrope.tuning.record.manifest import MANIFEST, Manifest, parse_manifest, require_same
 from tightrope.tuning.search.trials import DEFAULTS
@@ -27,7 +27,7 @@ FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 class StudyFolder:
     """Where each part of the record lives."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: PathLike) -> None:
         self.path = user_path(path).resolve()
         self.manifest_file = self.path / MANIFEST
         self.trials_db = self.path / "optuna.db"
@@ -67,12 +67,19 @@ class StudyFolder:
                 )
         return None
 
+    def require_whole(self) -> None:
+        """Raise if a part is missing that a later one shows to have been written."""
+        for part, later in ((self.trials_db, self.scores_db), (self.scores_db, self.policies)):
+            if later.exists() and not part.exists():
+                raise InputError(f"{part} is missing. Put it back, or use another folder")
+
     def write_manifest(self, manifest: Manifest) -> None:
         write_atomically(self.manifest_file, json.dumps(manifest, indent=2).encode())
 
     def check_usable(self, identity: dict[str, Any]) -> None:
         """Raise unless the folder is free, or holds the study that `identity` describes."""
         if stored := self.stored():
+            self.require_whole()
             require_same(stored, identity, self.path, "another --out folder")
 
     def in_use(self) -> bool:

@@ -1,14 +1,15 @@
 """The trials, scores and choices of a study folder. Each write is one transaction."""
 
 import json
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from tightrope.envs.paths import PathLike
 from tightrope.tuning.archives import unpack
+from tightrope.tuning.errors import TightropeError
 from tightrope.tuning.record.contents import Contents, ScoreRow, described, trial_from
 from tightrope.tuning.record.details import Details
 from tightrope.tuning.record.folder import StudyFolder
@@ -32,9 +33,10 @@ TABLES = {
 class Record:
     """Optuna's storage holds the first phase's trials, and tables beside it the rest."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: PathLike) -> None:
         self.folder = StudyFolder(path)
         manifest = self.manifest = self.folder.manifest()
+        self.folder.require_whole()
         #: The first phase: "tune", or "train".
         self.phase: str = manifest["phase"]
         self.file = StudyFile(**manifest["study"])
@@ -225,5 +227,11 @@ class Record:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self.folder.scores_db, timeout=BUSY_TIMEOUT)) as db, db:
-            yield db
+        file = self.folder.scores_db
+        try:
+            with closing(sqlite3.connect(file, timeout=BUSY_TIMEOUT)) as db, db:
+                yield db
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise TightropeError(f"{file} is damaged: {error}") from None
+            raise

@@ -12,14 +12,17 @@ from tightrope.tuning.results.tables import Table, shown_scores
 from tightrope.tuning.search.trials import State, Trial
 from tightrope.tuning.wording import assignments
 
+ROLES = {
+    "tune": "Tune seeds guided the search.",
+    "confirm": "Confirm seeds chose among its finalists.",
+    "test": "Test seeds only report.",
+}
 METHOD = (
-    "Tune seeds guided the search, confirm seeds chose among its finalists, and test seeds only "
-    "report. A score is the mean over whole evaluation episodes of the latest policy trained on at "
-    "most the checkpoint's steps. An interval on a mean is Student's, stretched towards the longer "
-    "tail by a Cornish–Fisher term; for a cost the skewness is taken as at least twice the "
-    "coefficient of variation. Differences are paired by seed. return_iqm is the interquartile "
-    "mean, with Tukey and McLaughlin's interval, and the probability of improvement has "
-    "Newcombe's."
+    "A score is the mean over whole evaluation episodes of the latest policy trained on at most "
+    "the checkpoint's steps. An interval on a mean is Student's, stretched towards the longer tail "
+    "by a Cornish–Fisher term; for a cost the skewness is taken as at least twice the coefficient "
+    "of variation. Differences are paired by seed. return_iqm is the interquartile mean, with "
+    "Tukey and McLaughlin's interval, and the probability of improvement has Newcombe's."
 )
 
 
@@ -42,10 +45,13 @@ def conditions_table(record: Record, **more: Any) -> Table:
 
 
 def all_trials(result: Result) -> Section:
-    rules, rows = result.record.rules, []
+    rules, winner, rows = result.record.rules, result.standings.winner, []
     for trial in result.trials:
         seeds = trial.seeds_used(rules.seeds)
-        row = {"trial": trial.number, "state": _state(result, trial)}
+        row = {
+            "trial": trial.number,
+            "state": "winner" if trial.number == winner else _state(result, trial),
+        }
         if not trial.failure and (means := trial.means(seeds)):
             step, mean = means.popitem()
             row |= {"seeds": len(seeds), "step": f"{step:,}"} | shown_scores(mean, rules)
@@ -81,7 +87,8 @@ def appendix(result: Result) -> Section:
     versions = record.manifest["versions"]
     libraries = Table(list(versions[-1]), [list(map(own.get, versions[-1])) for own in versions])
     searches: tuple[str | Table, ...] = (*_searches(result), searched) if searched.rows else ()
-    method = METHOD if record.phase == "tune" else None
+    roles = [ROLES[phase] for phase in record.phases if searches or phase == "test"]
+    method = " ".join([*roles, METHOD]) if record.phase == "tune" else None
     devices = f"Trained on: {', '.join(used)}." if (used := record.devices()) else None
     return Section("Appendix", [budget, *searches, f"Fixed: {fixed}.", method, devices, libraries])
 
@@ -109,8 +116,6 @@ def _state(result: Result, trial: Trial) -> str:
     rules = result.record.rules
     if trial.failure:
         return f"failed on seed {trial.failure.seed}: {trial.failure.reason}"
-    if trial.number == result.standings.winner:
-        return "winner"
     if result.standings.refuted(trial.number):
         return "refuted by the confirm seeds"
     if trial.state is State.COMPLETE and rules.bounds:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tightrope.envs.paths import PathLike
 from tightrope.tuning.inference.intervals import ROBUST_SEEDS
 from tightrope.tuning.report.appendix import conditions_table, exact, spans
 from tightrope.tuning.report.choices import choices
@@ -25,7 +26,6 @@ from tightrope.tuning.report.page import (
     save,
 )
 from tightrope.tuning.results.comparison import Comparison
-from tightrope.tuning.results.result import PathLike
 from tightrope.tuning.results.tables import Table
 
 BASELINES = "Policies that need no training, on the same episodes, and each config minus them."
@@ -37,7 +37,7 @@ def write_comparison(comparison: Comparison, out: PathLike, plots: PathLike | No
     seeds, last = list(record.phases.values())[-1].seeds, record.rules.checkpoints[-1]
     scores: list[Block] = []
     if reported:
-        scores += [f"Means over {comparison.seeds} at {last:,} steps.", comparison.scores_table()]
+        scores += [f"Means over {comparison.seeds} at {last:,} steps.", comparison.scores_table]
     baselines = comparison.baselines_table()
     with styled():
         sections = [

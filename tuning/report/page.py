@@ -16,9 +16,8 @@ from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from tightrope.algorithms.folders import write_atomically
-from tightrope.envs.paths import user_path
+from tightrope.envs.paths import PathLike, user_path
 from tightrope.tuning.errors import InputError
-from tightrope.tuning.results.result import PathLike
 from tightrope.tuning.results.tables import Table
 from tightrope.tuning.wording import short
 

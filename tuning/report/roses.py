@@ -74,7 +74,9 @@ def _rose(axes: Any, shares: NDArray[np.float64], low: float, high: float) -> No
     axes.fill(edges.repeat(2)[1:-1], shares.repeat(2), color=COLOURS[0], linewidth=0)
     circle = np.linspace(0, 2 * np.pi, 100)
     axes.plot(circle, np.full(100, 1 / len(shares)), color=BOUND, linestyle="--", linewidth=0.8)
-    labels = [text for quarter in quarters(low, high) for text in (quarter, "")]
+    labels = [
+        text for quarter in quarters(low, high) for text in (quarter.replace(" = ", "\n"), "")
+    ]
     axes.set_xticks(np.radians(range(0, 360, 45)), labels)
     top = 1.05 * max(shares.max(), 3 / len(shares))
     axes.set(ylim=(0, top), rlabel_position=68)

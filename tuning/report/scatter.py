@@ -17,7 +17,7 @@ def scatter_trials(
     colour: Callable[[Leaders, bool], dict[str, Any]],
 ) -> None:
     """A marker for each standing, and a ring around the winner."""
-    rules = result.record.rules
+    rules, winner = result.record.rules, result.standings.winner
 
     def standing(trial: Trial, mean: Score) -> str:
         feasible = "refuted" if result.standings.refuted(trial.number) else "feasible"
@@ -31,7 +31,7 @@ def scatter_trials(
             dots = axes.scatter(x, y, s=34, linewidths=0.4, edgecolors="#39424c", **style)
             dots.set_urls([f"#trial-{trial.number}" for trial, _ in group])
     for pair in leaders:
-        if pair[0].number == result.standings.winner:
+        if pair[0].number == winner:
             axes.scatter(
                 *place(*pair), s=150, facecolors="none", edgecolors="black", label="winner"
             )

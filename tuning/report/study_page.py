@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tightrope.algorithms.flow.picture import PICTURE
 from tightrope.algorithms.flow.quality import SCORES
+from tightrope.envs.paths import PathLike
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.report.appendix import all_trials, appendix, conditions_table
 from tightrope.tuning.report.choices import choices
@@ -17,7 +18,7 @@ from tightrope.tuning.report.trade_offs import trade_offs
 from tightrope.tuning.results import statements
 from tightrope.tuning.results.evidence import Evidence
 from tightrope.tuning.results.refusals import why_no_winner
-from tightrope.tuning.results.result import PathLike, Result
+from tightrope.tuning.results.result import Result
 from tightrope.tuning.results.summary import finalists, summarise
 from tightrope.tuning.results.tables import Table, finalists_table, phases_table
 from tightrope.tuning.search.trials import DEFAULTS

@@ -7,11 +7,12 @@ from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tightrope.envs.paths import PathLike
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.record.conditions import differences
 from tightrope.tuning.results import statements
 from tightrope.tuning.results.evidence import Evidence
-from tightrope.tuning.results.result import PathLike, Result
+from tightrope.tuning.results.result import Result
 from tightrope.tuning.results.summary import summarise
 from tightrope.tuning.results.tables import Table, scores_table
 from tightrope.tuning.wording import counted, with_interval
@@ -82,6 +83,7 @@ class Comparison:
             for (earlier, theirs), (later, ours) in combinations(self.reported.items(), 2)
         }
 
+    @cached_property
     def scores_table(self) -> Table:
         rows = {label: own.as_data() for label, own in self.reported.items()}
         scored = scores_table("study", rows, self.objective)
@@ -94,7 +96,7 @@ class Comparison:
 
     def gaps_table(self, step: int) -> Table:
         gaps = {f"{ours} − {theirs}": own[step] for (ours, theirs), own in self.gaps.items()}
-        wanted = (*self.scores_table().header, "probability_of_improvement")
+        wanted = (*self.scores_table.header, "probability_of_improvement")
         names = [name for name in wanted if any(own.get(name) for own in gaps.values())]
         rows = [[pair, *(with_interval(own.get(n)) for n in names)] for pair, own in gaps.items()]
         return Table(["difference", *names], rows)

@@ -1,6 +1,7 @@
 """What the seeds of one phase say about one config."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Any, Self
 
@@ -46,7 +47,7 @@ class Evidence:
     def shares_a_flow(self) -> bool:
         return "flow_seed" in self.record.space.as_data()
 
-    @property
+    @cached_property
     def means(self) -> dict[str, Any]:
         """Each score's mean over the seeds."""
         ((_, mean),) = self.rules.leaders([self.trial])
@@ -57,13 +58,13 @@ class Evidence:
         """The scores that every seed has."""
         return [name for name, value in self.means.items() if value is not None]
 
-    @property
+    @cached_property
     def cpu_seconds(self) -> float | None:
         """The mean training time of a run, if it is known and one CPU did all the work."""
         runs = (Job(self.phase, self.trial.number, seed) for seed in self.rules.seeds)
         last = self.rules.checkpoints[-1]
         origins = [self.record.details(run, last)[1].origin or {} for run in runs]
-        timed = all("cpu_seconds" in own and own["device"] == "cpu" for own in origins)
+        timed = all("cpu_seconds" in own for own in origins)
         if timed and not self.record.space.fixed.get("num_env_runners"):
             return fmean(own["cpu_seconds"] for own in origins)
         return None

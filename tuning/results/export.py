@@ -4,11 +4,12 @@ import json
 import os
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from tightrope.algorithms.folders import write_atomically
 from tightrope.envs import TASKS
-from tightrope.tuning.errors import InputError
+from tightrope.tuning.errors import InputError, TightropeError
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.study_file.yaml_io import to_yaml
 from tightrope.tuning.tracking.model import make_model
@@ -33,12 +34,23 @@ def export(record: Record, summary: dict[str, Any], folder: Path) -> None:
         f"{to_yaml(_config(record, summary['params'], folder))}"
     )
     text, plays = (json.dumps(summary, indent=2) + "\n").encode(), summary["policy"]["episodes"] > 0
+    if not (policy := record.folder.policy(number, seed)).is_dir():
+        raise TightropeError(f"{policy} is missing, so trial {number} cannot be exported")
     try:
-        write_atomically(folder / SUMMARY, text)
-        write_atomically(folder / CONFIG, config.encode())
-        shutil.copytree(record.folder.policy(number, seed), folder / POLICY, dirs_exist_ok=True)
-        if plays:
-            make_model(folder / POLICY)
+        folder.mkdir(parents=True, exist_ok=True)
+        # A write that fails must not leave one trial's numbers beside another's policy.
+        with TemporaryDirectory(dir=folder, prefix=".export-") as scratch:
+            staged = Path(scratch)
+            write_atomically(staged / SUMMARY, text)
+            write_atomically(staged / CONFIG, config.encode())
+            shutil.copytree(policy, staged / POLICY)
+            if plays:
+                make_model(staged / POLICY)
+            for file in [staged / SUMMARY, staged / CONFIG, *(staged / POLICY).rglob("*")]:
+                if file.is_file():
+                    target = folder / file.relative_to(staged)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    file.replace(target)
     except OSError as error:
         raise InputError(f"--out: cannot export to {folder}: {error}") from None
     if plays:
@@ -60,7 +72,7 @@ def _config(record: Record, params: dict[str, Any], folder: Path) -> dict[str, A
     config = file.model_dump(exclude=OF_THE_STUDY)
     config["seeds"] = file.seeds.listed()
     config["params"] = params
-    if file.env not in TASKS or manifest["code"]:
+    if file.env not in TASKS or manifest["code"] or file.files:
         # The study folder may have moved away from the project, or together with it.
         project = Path(manifest["base_dir"]["absolute"])
         if not project.is_dir():

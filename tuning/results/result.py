@@ -1,12 +1,11 @@
 """What a study folder holds, for Python."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tightrope.envs.paths import user_path
+from tightrope.envs.paths import PathLike, user_path
 from tightrope.tuning.errors import NothingFeasibleError
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.results.evidence import ALWAYS, Evidence
@@ -18,7 +17,6 @@ from tightrope.tuning.search.trials import Trial
 if TYPE_CHECKING:
     import pandas as pd
 
-PathLike = str | os.PathLike[str]
 WHERE = ("phase", "trial", "state", "seed", "step", "steps_trained")
 
 
@@ -33,18 +31,6 @@ class Best:
     scores: dict[str, Any]
     phase: str
     verdict: str
-
-    @property
-    def mean_return(self) -> float | None:
-        return self.scores.get("return")
-
-    @property
-    def cost(self) -> float | None:
-        return self.scores.get("cost")
-
-    @property
-    def cost_regret(self) -> float | None:
-        return self.scores.get("cost_regret")
 
 
 class Result:

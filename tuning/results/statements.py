@@ -84,8 +84,11 @@ def cautions(summary: Summary) -> Iterator[str]:
     if summary["phase"] != "test" and summary["searched"]:
         yield "These seeds chose the config, so expect less on new ones."
     if summary["winner"] != summary["trial"] and summary["searched"]:
-        untested = " `tightrope run` on its best.yaml tests it." * (summary["phase"] != "test")
-        yield f"This is not the study's winner.{untested}"
+        untested = (
+            " `tightrope run` on its best.yaml tests it, on the same test seeds: report every "
+            "config that you test, since picking among verdicts makes them too hopeful."
+        )
+        yield "This is not the study's winner." + untested * (summary["phase"] != "test")
     if others := summary["also_tested"]:
         yield (
             f"The study was extended, and has also tested {counted(len(others), 'other winner')} "

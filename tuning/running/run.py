@@ -1,5 +1,6 @@
 """One config on one seed: train to each checkpoint, score, and save."""
 
+import math
 import os
 import pickle
 import tempfile
@@ -38,6 +39,8 @@ class Run:
         self._trainee: Trainee = kind(assignment, "cpu" if machine.device == "cpu" else "cuda")
         require_same_code(assignment)
         self._restore()
+        if machine.device != "cpu":
+            self._cpu_seconds = math.nan
         self._trainee.prepare()
         where = {"node": machine.node, "device": machine.device, "gpus": machine.gpus}
         self._origin = {**where, "resumed_at": self._trainee.steps_trained}
@@ -62,7 +65,8 @@ class Run:
         score = Score(means | trainee.totals(self._curve), trainee.steps_trained)
         previous = file.checkpoints[self._scored - 1] if self._scored else 0
         curve = [row for row in self._curve if row["step"] > previous]
-        origin = self._origin | {"cpu_seconds": self._cpu_seconds}
+        timed = {} if math.isnan(self._cpu_seconds) else {"cpu_seconds": self._cpu_seconds}
+        origin = self._origin | timed
         result = step, score, Details(episodes, held_out, curve, origin, histograms)
         self._scored += 1
         if last:

@@ -46,6 +46,8 @@ class Coordinator:
         self._ledger = ledger
         self._failed_before = self._failures()
         self._advance()
+        if self.chosen:
+            self._test_the_defaults()
 
     @property
     def gave_up(self) -> bool:

@@ -11,7 +11,7 @@ from tightrope.algorithms.stores import Store, StoreError, open_store
 from tightrope.envs.constraints.files import portable
 from tightrope.tuning.errors import InputError, TightropeError
 from tightrope.tuning.record.folder import StudyFolder
-from tightrope.tuning.record.manifest import require_same, updated
+from tightrope.tuning.record.manifest import Manifest, require_same, updated
 from tightrope.tuning.record.record import Record
 from tightrope.tuning.running.baselines import baseline_scores
 from tightrope.tuning.storage.copy import StoredCopy
@@ -57,8 +57,9 @@ def claimed(
             stack.enter_context(leased(copy.store, f"{socket.gethostname()}:{folder.path}"))
             ahead = pull(copy, folder)
         folder.check_usable(plan.identity())
-        details = _details(plan) | {"base_dir": folder.way_to(home or plan.base_dir)}
-        folder.write_manifest(updated(folder.stored(), plan.identity() | details))
+        stored = folder.stored()
+        details = _details(plan, stored) | {"base_dir": folder.way_to(home or plan.base_dir)}
+        folder.write_manifest(updated(stored, plan.identity() | details))
         record = CopiedRecord(folder.path, copy) if copy else Record(folder.path)
         record.create_tables()
         if copy:
@@ -66,7 +67,7 @@ def claimed(
         yield record, copy.store if copy else open_store(str(folder.path))
 
 
-def _details(plan: Plan) -> dict[str, Any]:
+def _details(plan: Plan, stored: Manifest | None) -> dict[str, Any]:
     return {
         "name": plan.file.name,
         "study": plan.file.model_dump(),
@@ -74,5 +75,7 @@ def _details(plan: Plan) -> dict[str, Any]:
         "code": plan.code,
         "action_constraint": plan.env.constraint and portable(plan.env.constraint),
         "follows_seed": plan.env.follows_seed,
-        "baselines": baseline_scores(plan),
+        "baselines": stored["baselines"]
+        if stored and stored["format"] > 3
+        else baseline_scores(plan),
     }

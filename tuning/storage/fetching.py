@@ -1,10 +1,10 @@
 """Brings a study from storage into a folder."""
 
-import os
 import tempfile
 from pathlib import Path
 
 from tightrope.algorithms.stores import S3, StoreError, open_store
+from tightrope.envs.paths import PathLike
 from tightrope.tuning.credentials import without_secrets
 from tightrope.tuning.errors import InputError, TightropeError
 from tightrope.tuning.record.folder import StudyFolder
@@ -13,7 +13,7 @@ from tightrope.tuning.storage.copy import JOURNAL, StoredCopy
 from tightrope.tuning.storage.transfer import pull
 
 
-def fetch(place: str, out: str | os.PathLike[str], *, address: str | None = None) -> Result:
+def fetch(place: str, out: PathLike, *, address: str | None = None) -> Result:
     """Write the study at `place` into the folder `out`, or bring an earlier fetch up to date.
 
     A path that is not on this machine is read through the cluster at `address`.

@@ -62,11 +62,6 @@ class Psdd:
         for node in self._upwards:
             self._shares[node] = sum(self._weights(node), Fraction())
 
-    @property
-    def count(self) -> int:
-        """How many allocations there are."""
-        return int(self._shares[self._root] * 2**self._variables)
-
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """All the samples go down the diagram together. A bit that no literal sets is free."""
         bits = rng.random((self._variables, count)) < 0.5

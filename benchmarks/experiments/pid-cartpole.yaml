@@ -1,0 +1,21 @@
+# The full controller on SafeCartPole. controllers.sh runs it beside the two simpler ones.
+env: SafeCartPole-v0
+algorithm: pid_lagrangian_ppo
+cost_limit: 25
+checkpoints: [20_000, 40_000, 80_000, 160_000]
+eval_episodes: 128
+trials: 48
+test_defaults: false
+params:
+  kp: {low: 0.03, high: 10, log: true}
+  ki: {low: 0.003, high: 1, log: true}
+  kd: {low: 0.03, high: 10, log: true}
+  set_point: {low: 0.4, high: 1}
+  hidden: [32, 32]
+  num_envs: 20
+  batch_size: 4000
+  minibatch_size: 500
+  epochs: 6
+  gamma: 0.98
+  lr: 4e-3
+  anneal_steps: 200_000
