@@ -1,58 +1,89 @@
-"""Wall time of each command, on a small study and on one with many trials that barely train.
+"""Wall time and memory of each command, on studies whose runs barely train.
 
-.venv/bin/python benchmarks/commands.py
+    .venv/bin/python benchmarks/commands.py [SIZE]... [--keep FOLDER]
+
+The usual study has the default trials and seeds, and three checkpoints. The others have ten times
+its trials, its seeds, its checkpoints, or all three. Each has one worker.
 """
 
+import argparse
+import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from tightrope.tuning import Result
+
 TIGHTROPE = str(Path(sys.executable).with_name("tightrope"))
-STUDY = """
-env: SafeCartPole-v0
-algorithm: pid_lagrangian_ppo
-cost_limit: 25
-checkpoints: [100, 200, 400]
-eval_episodes: 2
-seeds: {tune: 2, confirm: 2, test: 2}
-params: {kp: search, ki: search, kd: search, num_envs: 4, batch_size: 100, epochs: 1, hidden: [8]}
-"""
-THROUGH_PYTHON = (
-    "import sys; from tightrope.tuning import Study\n"
-    "Study.from_file('study.yaml', overrides=sys.argv[1:]).run('from-python').table()"
-)
+USUAL = {
+    "env": "SafeCartPole-v0",
+    "algorithm": "pid_lagrangian_ppo",
+    "cost_limit": 25,
+    "checkpoints": [20, 40, 80],
+    "eval_episodes": 2,
+    "max_episode_steps": 10,
+    "params": dict.fromkeys(("kp", "ki", "kd"), "search")
+    | {"num_envs": 2, "batch_size": 20, "epochs": 1, "hidden": [8]},
+    "resources": {"max_concurrent": 1},
+}
+MORE = {
+    "trials": {"trials": 240},
+    "seeds": {"seeds": {"tune": 30, "confirm": 50, "test": 100}},
+    "checkpoints": {"checkpoints": list(range(20, 601, 20))},
+}
+SIZES = {"usual": {}, **MORE, "all": MORE["trials"] | MORE["seeds"] | MORE["checkpoints"]}
+COMMANDS = {
+    "list": "list",
+    "init": "init new.yaml",
+    "check": "check study.yaml",
+    "run": "run study.yaml --out out",
+    "run, when finished": "run study.yaml --out out",
+    "results": "results out --format csv",
+    "export": "export out --out best",
+    "report": "report out",
+    "train, on the test seeds": "train best/best.yaml --out again {seeds}",
+    "compare": "compare out again",
+    "play": "play best",
+    "deploy": "deploy best",
+}
+PYTHON = "from tightrope.tuning import Result; own = Result('out'); own.table(); own.summary()"
 
 
-def seconds(command: list[str], folder: str) -> float:
+def measure(name: str, command: list[str], folder: Path) -> None:
+    """The memory is that of the command's largest process."""
     start = time.perf_counter()
-    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{name} failed")
+    seconds = time.perf_counter() - start
+    print(f"  {name}: {seconds:.1f} s, {usage.ru_maxrss / 1000:.0f} MB", flush=True)
+
+
+def measure_all(size: str, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    study = USUAL | SIZES[size]
+    (folder / "study.yaml").write_text(json.dumps(study))
+    tests = study.get("seeds", {"test": 10})["test"]
+    seeds = " ".join(f"--seed {2000 + number}" for number in range(tests))
+    print(size)
+    for name, arguments in COMMANDS.items():
+        measure(name, [TIGHTROPE, *arguments.format(seeds=seeds).split()], folder)
+    measure("table and summary, from Python", [sys.executable, "-c", PYTHON], folder)
+    print(f"  {len(Result(folder / 'out').rows()):,} scores", flush=True)
 
 
 def main() -> None:
-    for trials in (3, 300):
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "study.yaml").write_text(f"{STUDY}trials: {trials}\n")
-            commands = {
-                "--help": "--help",
-                "check": "check study.yaml",
-                "run": "run study.yaml --out out",
-                "run, when already finished": "run study.yaml --out out",
-                "results": "results out --format csv",
-                "export": "export out --out best",
-                "report": "report out",
-                "train": "train best/best.yaml --seed 2000 --seed 2001 --out again",
-                "compare": "compare out again",
-            }
-            print(f"{trials} trials")
-            for name, arguments in commands.items():
-                print(
-                    f"  {name}: {seconds([TIGHTROPE, *arguments.split()], folder):.1f} s",
-                    flush=True,
-                )
-            print(f"  Study.run: {seconds([sys.executable, '-c', THROUGH_PYTHON], folder):.1f} s")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=["usual", "all"], help=", ".join(SIZES))
+    parser.add_argument("--keep", help="a folder to leave the studies in")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in options.sizes:
+            measure_all(size, Path(options.keep or scratch, size))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def choices_figure(record: Record, runs: Sequence[Job], step: int, title: str) -
     height = 3.8 if len(shares) == 1 and found[0]["angles"] else max(2.4, 0.4 + 1.5 * rows)
     figure = Figure(figsize=(4.6, height), layout="constrained")
     figure.suptitle(f"{title}, {step:,} steps: {saturation:.1%} saturated", fontsize=9)
-    ranges = dict(zip(found[0]["angles"], found[0].get("ranges", ()), strict=False))
+    ranges = dict(zip(found[0]["angles"], found[0]["ranges"], strict=True))
     for index, own in enumerate(shares):
         angle, ends = index in found[0]["angles"], ranges.get(index, (-np.pi, np.pi))
         axes = figure.add_subplot(rows, columns, index + 1, polar=angle)
