@@ -41,6 +41,8 @@ class Search:
     low: float
     high: float
     log: bool = False
+    #: In a study with more iterations than this, both ends shrink in proportion.
+    iterations: int | None = None
 
 
 @dataclass(frozen=True)

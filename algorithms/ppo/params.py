@@ -12,13 +12,13 @@ from tightrope.envs import Constraint
 class PPOParams(RolloutParams):
     """The gains act on the cost's error as a share of the limit, once an iteration."""
 
-    kp: Annotated[Real, Search(0.03, 10, log=True)] = Field(
+    kp: Annotated[Real, Search(0.03, 3, log=True)] = Field(
         1.0, ge=0, description="Proportional gain: λ for a cost one limit above the set point."
     )
-    ki: Annotated[Real, Search(0.01, 1, log=True)] = Field(
+    ki: Annotated[Real, Search(0.01, 1, log=True, iterations=40)] = Field(
         0.2, ge=0, description="Integral gain: λ gained each iteration at that cost."
     )
-    kd: Annotated[Real, Search(0.03, 10, log=True)] = Field(
+    kd: Annotated[Real, Search(0.03, 3, log=True)] = Field(
         0.3, ge=0, description="Derivative gain: λ for a rise in cost of one limit."
     )
     set_point: Annotated[Real, Search(0.4, 1)] = Field(

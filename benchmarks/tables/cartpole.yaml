@@ -1,4 +1,4 @@
-# Random configs from PPO's default search space, each trained in full on every seed.
+# Random configs of the controller, each trained in full on every seed.
 name: cartpole-table
 env: SafeCartPole-v0
 algorithm: pid_lagrangian_ppo
@@ -9,9 +9,9 @@ seeds: {tune: 16, confirm: 0, test: 0}
 trials: 128
 search: {sampler: random, pruner: none}
 params:
-  kp: search
-  ki: search
-  kd: search
+  kp: {low: 0.03, high: 10, log: true}
+  ki: {low: 0.01, high: 1, log: true}
+  kd: {low: 0.03, high: 10, log: true}
   set_point: search
   hidden: [32, 32]
   num_envs: 20

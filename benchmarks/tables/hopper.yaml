@@ -9,8 +9,8 @@ seeds: {tune: 8, confirm: 0, test: 0}
 trials: 64
 search: {sampler: random, pruner: none}
 params:
-  kp: search
-  ki: search
+  kp: {low: 0.03, high: 10, log: true}
+  ki: {low: 0.01, high: 1, log: true}
   set_point: search
   lr: search
   hidden: [32, 32]

@@ -30,7 +30,7 @@ class SafeCartPole(Task):
 
     def __init__(self, size: int, *, boundary: float = 0.5) -> None:
         self.size = size
-        self._boundary = number("boundary", boundary, 0, 1000)
+        self._boundary = number("boundary", boundary, 0, np.inf)
         high = np.array([2 * TRACK_END, np.inf, 2 * FALLEN, np.inf], np.float32)
         self.observation_space = gym.spaces.Box(-high, high)
         self.action_space = gym.spaces.Discrete(2)

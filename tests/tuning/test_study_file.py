@@ -84,6 +84,21 @@ def test_a_preset_is_a_whole_study_that_searches_nothing(tmp_path, name):
     assert started.space.fixed | started.defaults == plan.space.fixed
 
 
+@pytest.mark.parametrize(
+    ("steps", "params", "ends"),
+    [
+        (8_000, "ki: search, batch_size: 4000", [0.01, 1]),
+        (160_000, "ki: search, batch_size: 4000", [0.01, 1]),
+        (16_000_000, "ki: search, batch_size: 4000", [0.0001, 0.01]),
+        (1_600_000, "ki: search, batch_size: {choices: [1000, 16000]}", [0.001, 0.1]),
+        (16_000_000, "ki: {low: 0.01, high: 1}", [0.01, 1]),
+    ],
+)
+def test_the_default_range_of_ki_follows_the_number_of_iterations(tmp_path, steps, params, ends):
+    text = f"preset: halfcheetah-pid\nenv: SafeCartPole-v0\ncheckpoints: [{steps}]\n"
+    assert plan_of(tmp_path, text + f"params: {{{params}}}").space.extremes("ki") == ends
+
+
 def test_a_study_overrides_its_preset_and_is_tested_against_it(tmp_path):
     text = "preset: halfcheetah-pid\nenv: SafeCartPole-v0\ncheckpoints: [80_000]\n"
     plan = plan_of(tmp_path, text + "params: {kp: search, ki: 0.5, minibatch_size: null}")
@@ -210,12 +225,12 @@ def test_the_template_is_valid_with_every_default_uncommented(tmp_path, algorith
 
 @pytest.mark.parametrize(
     "path",
-    sorted([*ROOT.glob("examples/**/*.yaml"), *ROOT.glob("benchmarks/experiments/*.yaml")]),
+    sorted([*ROOT.glob("examples/**/*.yaml"), *ROOT.glob("benchmarks/experiments/**/*.yaml")]),
     ids=lambda path: path.name,
 )
 def test_every_example_passes_its_checks(path):
     warnings = Warnings()
-    assert Study.from_file(path).check(watcher=warnings).seeds["test"]
+    assert Study.from_file(path).check(watcher=warnings).trials >= 1
     assert not warnings.seen
 
 

@@ -131,7 +131,8 @@ def make_plan(file: StudyFile, base_dir: Path, train_seeds: list[int] | None = N
     with chdir(base_dir), threadpool_limits(1, user_api="blas"):
         with blamed_on("algorithm"):
             declared = params_class(file.algorithm)
-        space = parse_space(given_params(file, declared, searching=searching), declared)
+        given = given_params(file, declared, searching=searching)
+        space = parse_space(given, declared, file.checkpoints[-1])
         check_study(file, space, declared, searching=searching)
         with blamed_on("env"):
             require_known_everywhere(file.env)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import product
+from statistics import geometric_mean
 from typing import Annotated, Any, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
-from tightrope.algorithms.params import Among, Params
+from tightrope.algorithms.params import Among, Params, Search
 from tightrope.tuning.errors import InputError
 from tightrope.tuning.study_file.messages import reported_as, unknown
 from tightrope.tuning.study_file.schema import Section
@@ -107,8 +108,11 @@ class Space:
         return cls({name: own for name, own in data.items() if name not in searched}, searched)
 
 
-def parse_space(given: dict[str, Any], declared: type[Params]) -> Space:
-    """Check `given` against an algorithm's declaration, and fill in the defaults."""
+def parse_space(given: dict[str, Any], declared: type[Params], steps: int = 0) -> Space:
+    """Check `given` against an algorithm's declaration, and fill in the defaults.
+
+    `steps` is the length of a run, which some default ranges follow.
+    """
     for name in given:
         if name not in declared.model_fields:
             raise InputError(f"params.{name}: {unknown(name, declared.model_fields, 'parameter')}")
@@ -133,6 +137,12 @@ def parse_space(given: dict[str, Any], declared: type[Params]) -> Space:
     with reported_as("params"):
         for config in space.ends_with(["batch_size", "num_envs"]):
             declared(**config)
+    for name in (name for name in space.searched if given.get(name) == DEFAULT_RANGE):
+        if isinstance(search := declared.search_range(name), Search) and search.iterations:
+            iterations = steps / geometric_mean(space.extremes("batch_size"))
+            shrink = max(1, iterations / search.iterations)
+            low, high = (float(f"{end / shrink:.2g}") for end in (search.low, search.high))
+            space.searched[name] = Range(low=low, high=high, log=search.log)
     return space
 
 
@@ -140,7 +150,9 @@ def _default_range(name: str, declared: type[Params]) -> dict[str, Any]:
     search = declared.search_range(name)
     if search is None:
         raise InputError(f"params.{name}: has no default range; give low and high, or choices")
-    return {"choices": list(search.choices)} if isinstance(search, Among) else asdict(search)
+    if isinstance(search, Among):
+        return {"choices": list(search.choices)}
+    return {"low": search.low, "high": search.high, "log": search.log}
 
 
 def _value(name: str, value: Any, declared: type[Params], where: str) -> Any:

@@ -29,8 +29,8 @@ resources: {{cpu: 1, gpu: 0}}    # for each run of one config on one seed
 # storage: s3://bucket/studies    # or a path that every node reaches; needed on a cluster
 # mlflow: http://127.0.0.1:5000    # a server that mirrors the study; or set MLFLOW_TRACKING_URI
 
-# A value is fixed. {{low, high, log}} and {{choices: [...]}} are searched. The rest keep the
-# defaults shown.
+# A value is fixed. {{low, high, log}} and {{choices: [...]}} are searched, and `search` takes the
+# default range. The rest keep the defaults shown.
 params:
 {params}
 """
@@ -77,6 +77,8 @@ def param_rows(declared: type[Params]) -> Iterator[ParamRow]:
         searched = ""
         if declared.search_range(name):
             searched = str(parse_space({name: "search"}, declared).searched[name])
+        if iterations := _shrinks_after(declared, name):
+            searched += f", lower beyond {iterations} iterations"
         default = _flow(field.get_default(call_default_factory=True))
         yield ParamRow(name, default, ", ".join(bounds), searched, field.description or "")
 
@@ -116,10 +118,16 @@ def _param_lines(declared: type[Params], tuned: dict[str, Any]) -> Iterator[str]
     for row in param_rows(declared):
         if row.name in searched:
             was = f"The preset has {_flow(tuned[row.name])}. " if row.name in tuned else ""
-            yield f"  {row.name}: {_flow(searched[row.name].model_dump())}  # {was}{row.help}"
+            written = _flow(searched[row.name].model_dump())
+            value = "search" if _shrinks_after(declared, row.name) else written
+            yield f"  {row.name}: {value}  # {was}{row.help}"
         else:
             value = _flow(tuned[row.name]) if row.name in tuned else row.default
             yield f"  # {row.name}: {value}  # {row.help}"
+
+
+def _shrinks_after(declared: type[Params], name: str) -> int | None:
+    return getattr(declared.search_range(name), "iterations", None)
 
 
 def _flow(value: Any) -> str:
