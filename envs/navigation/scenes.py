@@ -53,7 +53,7 @@ class Scenes:
 
         first = [getattr(self.datas[0], field) for field in READ]
         self._sources = [getattr(data, field).ravel() for data in self.datas for field in READ]
-        self._read = np.empty((size, sum(own.size for own in first)))
+        self._read = np.zeros((size, sum(own.size for own in first)))
         columns = np.split(self._read, np.cumsum([own.size for own in first[:-1]]), axis=1)
         for field, own, column in zip(READ, first, columns, strict=True):
             setattr(self, field, column.reshape(size, *own.shape))
