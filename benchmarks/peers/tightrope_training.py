@@ -9,9 +9,10 @@ import resource
 import sys
 import time
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from floors import physics_seconds, product_seconds
+from floors import in_physics, product_seconds
 from threadpoolctl import threadpool_limits
 
 from tightrope.algorithms.flow.params import FlowSettings
@@ -40,15 +41,19 @@ def train_policy(name: str, env: str, seed: int, steps: int, **settings: Any) ->
     algorithm, curve = config.training(**settings).build_algo(), []
     while algorithm.steps_trained < getattr(config, "warmup_steps", 0):
         algorithm.train()
-    warm, start = algorithm.steps_trained, time.process_time()
-    while algorithm.steps_trained < warm + steps:
-        algorithm.train()
-        curve.append({key: algorithm.progress[key] for key in ("step", "return", "cost")})
-    cpu_seconds, steps = time.process_time() - start, algorithm.steps_trained - warm
-
-    agent = algorithm.get_module().agent
-    floor = physics_seconds(algorithm) + products_of_a_step(config, agent.networks.sizes)
-    found = {"steps": steps, "cpu_seconds": cpu_seconds, "floor_seconds": floor * steps}
+    agent, warm = algorithm.get_module().agent, algorithm.steps_trained
+    cpu_seconds, products = 0.0, []
+    with in_physics(algorithm) as physics:
+        while algorithm.steps_trained < warm + steps:
+            start = time.process_time()
+            algorithm.train()
+            cpu_seconds += time.process_time() - start
+            curve.append({key: algorithm.progress[key] for key in ("step", "return", "cost")})
+            # A machine's speed drifts, so the two take turns.
+            products.append(products_of_a_step(config, agent.networks.sizes))
+    steps = algorithm.steps_trained - warm
+    floor = physics[0] + fmean(products) * steps
+    found = {"steps": steps, "cpu_seconds": cpu_seconds, "floor_seconds": floor}
     if name == "flowpg_ddpg":
         found["flow_accuracy"] = Exam.of(agent.constraint, 1).scores(agent.flow)["flow_accuracy"]
     return found | {"curve": curve}
@@ -57,12 +62,14 @@ def train_policy(name: str, env: str, seed: int, steps: int, **settings: Any) ->
 def train_flow(env: str, seed: int, steps: int, **settings: Any) -> dict[str, Any]:
     own = FlowSettings(flow_steps=steps, **settings)
     trainer = FlowTrainer(make_vec(env, 1).task.constraint, own, seed)
-    start = time.process_time()
-    trainer.train(steps)
-    cpu_seconds = time.process_time() - start
-    coupling = product_seconds(trainer.flow.couplings.sizes, own.flow_minibatch_size)
-    floor = coupling * own.flow_couplings
-    return {"steps": steps, "cpu_seconds": cpu_seconds, "floor_seconds": floor * steps}
+    cpu_seconds, couplings = 0.0, []
+    for part in range(1, 11):
+        start = time.process_time()
+        trainer.train(steps * part // 10)
+        cpu_seconds += time.process_time() - start
+        couplings.append(product_seconds(trainer.flow.couplings.sizes, own.flow_minibatch_size))
+    floor = fmean(couplings) * own.flow_couplings * steps
+    return {"steps": steps, "cpu_seconds": cpu_seconds, "floor_seconds": floor}
 
 
 def main(algorithm: str, **settings: Any) -> None:
