@@ -15,8 +15,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from tightrope.tuning import Result
-
 TIGHTROPE = str(Path(sys.executable).with_name("tightrope"))
 USUAL = {
     "env": "SafeCartPole-v0",
@@ -53,7 +51,10 @@ PYTHON = "from tightrope.tuning import Result; own = Result('out'); own.table();
 
 
 def measure(name: str, command: list[str], folder: Path) -> None:
-    """The memory is that of the command's largest process."""
+    """The memory is the command's own, without Ray's workers.
+
+    A child's peak starts from its parent's, so this program imports nothing large.
+    """
     start = time.perf_counter()
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -73,7 +74,8 @@ def measure_all(size: str, folder: Path) -> None:
     for name, arguments in COMMANDS.items():
         measure(name, [TIGHTROPE, *arguments.format(seeds=seeds).split()], folder)
     measure("table and summary, from Python", [sys.executable, "-c", PYTHON], folder)
-    print(f"  {len(Result(folder / 'out').rows()):,} scores", flush=True)
+    rows = subprocess.check_output([TIGHTROPE, *COMMANDS["results"].split()], cwd=folder)
+    print(f"  {len(rows.splitlines()) - 1:,} scores", flush=True)
 
 
 def main() -> None:

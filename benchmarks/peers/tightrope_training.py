@@ -25,10 +25,11 @@ FLOWS = Path(__file__).parents[2] / "build" / "flows"
 
 
 def products_of_a_step(config: Any, sizes: Any) -> float:
-    """PPO has three networks. DDPG's are counted without a flow or a second critic."""
+    """PPO needs a third network only for a cost. DDPG's leave out a flow and a second critic."""
     size = config.minibatch_size
     if hasattr(config, "epochs"):
-        return 3 * product_seconds(sizes, size) * config.epochs / size
+        networks = 2 if config.cost_limit is None else 3
+        return networks * product_seconds(sizes, size) * config.epochs / size
     update = product_seconds(sizes.actor, size, 2, 1) + product_seconds(sizes.critic, size, 3, 2)
     return update * config.updates_per_step
 
@@ -42,17 +43,19 @@ def train_policy(name: str, env: str, seed: int, steps: int, **settings: Any) ->
     while algorithm.steps_trained < getattr(config, "warmup_steps", 0):
         algorithm.train()
     agent, warm = algorithm.get_module().agent, algorithm.steps_trained
-    cpu_seconds, products = 0.0, []
+    cpu_seconds, on_the_clock, products = 0.0, 0.0, []
     with in_physics(algorithm) as physics:
         while algorithm.steps_trained < warm + steps:
-            start = time.process_time()
+            start, clock = time.process_time(), time.perf_counter()
             algorithm.train()
             cpu_seconds += time.process_time() - start
+            on_the_clock += time.perf_counter() - clock
             curve.append({key: algorithm.progress[key] for key in ("step", "return", "cost")})
             # A machine's speed drifts, so the two take turns.
             products.append(products_of_a_step(config, agent.networks.sizes))
     steps = algorithm.steps_trained - warm
-    floor = physics[0] + fmean(products) * steps
+    # The stopwatch also runs while the process waits for a core.
+    floor = physics[0] * cpu_seconds / on_the_clock + fmean(products) * steps
     found = {"steps": steps, "cpu_seconds": cpu_seconds, "floor_seconds": floor}
     if name == "flowpg_ddpg":
         found["flow_accuracy"] = Exam.of(agent.constraint, 1).scores(agent.flow)["flow_accuracy"]
