@@ -10,6 +10,7 @@ import toys
 from studies import small_study, write_study
 from tightrope.algorithms.registry import ALGORITHMS
 from tightrope.tuning import InputError, Study
+from tightrope.tuning.cli.live import describe
 from tightrope.tuning.study import Watcher
 from tightrope.tuning.study_file.presets import PRESETS, preset
 from tightrope.tuning.study_file.schema import Seeds
@@ -105,6 +106,9 @@ def test_a_study_overrides_its_preset_and_is_tested_against_it(tmp_path):
     tuned = preset("halfcheetah-pid")["params"]
     assert (plan.file.env, plan.file.cost_limit) == ("SafeCartPole-v0", 25)
     assert plan.defaults == {"kp": tuned["kp"]}
+    assert re.search(
+        r"preset halfcheetah-pid\n  search kp: .*tested against 0.3\n", describe(plan, 0)
+    )
     expected = {"ki": 0.5, "minibatch_size": 256, "anneal_steps": 80_000}
     assert plan.space.fixed.items() >= (expected | {"set_point": tuned["set_point"]}).items()
     alone = plan_of(tmp_path, text + "params: {kp: search}", "test_defaults=false")

@@ -99,7 +99,11 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
         lines.append(f"  action constraint: {constraint.description['type']}")
     if file.flow:
         lines.append(f"  the flow's settings and seed: from {file.flow}, unless params gives them")
-    lines += [f"  search {name}: {own}" for name, own in plan.space.searched.items()]
+    if file.preset:
+        lines.append(f"  every key and parameter that is left out: from the preset {file.preset}")
+    for name, own in plan.space.searched.items():
+        tested = f"; tested against {plan.defaults[name]}" if file.preset and plan.defaults else ""
+        lines.append(f"  search {name}: {own}{tested}")
     steps = ", ".join(f"{step:,}" for step in file.checkpoints)
     if plan.plays:
         lines.append(f"  scored on {counted(file.eval_episodes, 'episode')} at {steps} steps")
