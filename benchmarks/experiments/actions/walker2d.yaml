@@ -11,4 +11,4 @@ params:
   flow_width: 64
   flow_steps: 10_000
   flow_samples: 300_000
-  flow_softening: 0.02
+  flow_softening: 0.1
