@@ -7,6 +7,7 @@ from ray import tune
 from ray.rllib.algorithms.algorithm import Algorithm
 
 import toys
+from devices import DEVICES, NEEDS_A_GPU
 from studies import SMALL_DDPG, SMALL_FLOW
 from tightrope.algorithms import DDPG, NFWPO, DDPGProjection, FlowPGDDPG, PIDLagrangianPPO
 
@@ -41,6 +42,10 @@ def progress(algorithm, iterations):
         (DDPGProjection, {}, 3),
         (NFWPO, {}, 3),
         (DDPG, {}, 3),
+        *(
+            pytest.param(algorithm, {"device": "cuda"}, 3, marks=NEEDS_A_GPU, id="cuda")
+            for algorithm in (FlowPGDDPG, DDPGProjection, NFWPO)
+        ),
     ],
 )
 def test_reaches_the_best_return_within_the_set(algorithm, settings, best):
@@ -102,9 +107,11 @@ def test_a_seed_decides_everything_and_evaluation_changes_nothing(tmp_path):
         (DDPG, "ConstrainedWalker2d-v0", {}),
     ],
 )
-def test_training_continues_exactly_from_a_checkpoint(algorithm, env, settings, tmp_path):
-    original = small(algorithm, env, **settings).build_algo()
+@pytest.mark.parametrize("device", DEVICES)
+def test_training_continues_exactly_from_a_checkpoint(algorithm, env, settings, device, tmp_path):
+    original = small(algorithm, env, **settings, device=device).build_algo()
     progress(original, 3)
+    assert str(original.get_module().agent.networks.flat.device).startswith(device)
     state = pickle.dumps(original.get_state())
     original.save_to_path(tmp_path)
     expected = progress(original, 3), original.get_module().weights.tolist()

@@ -8,6 +8,7 @@ from ray import tune
 from ray.rllib.algorithms.algorithm import Algorithm
 
 import toys
+from devices import DEVICES, NEEDS_A_GPU
 from studies import SMALL_PPO
 from tightrope.algorithms import PIDLagrangianPPO, PIDLagrangianPPOConfig
 from tightrope.envs import EnvError
@@ -48,6 +49,13 @@ def test_default_settings_reach_the_constrained_optimum(toy, cost_scale):
     assert cost == pytest.approx(toy.limit, rel=0.08)
 
 
+@NEEDS_A_GPU
+@pytest.mark.parametrize("toy", [toys.Pick, toys.Effort])
+def test_cuda_reaches_the_constrained_optimum(toy):
+    mean_return, cost, _ = learn(toy, device="cuda")
+    assert (mean_return, cost) == pytest.approx((toy.best_return, toy.limit), rel=0.08)
+
+
 def test_a_limit_that_does_not_bind_costs_no_return():
     mean_return, _, multiplier = learn(toys.Slack)
     assert mean_return > 0.98 * toys.Slack.best_return
@@ -84,9 +92,11 @@ def test_a_seed_decides_everything_and_evaluation_changes_nothing():
 
 
 @pytest.mark.parametrize("env", ["SafeCartPole-v0", "SafetyAntVelocity-v1", "toys:Saved"])
-def test_training_continues_exactly_from_a_checkpoint(env, tmp_path):
-    original = small(env, d_delay=3, p_smoothing=0.5, anneal_steps=4000).build_algo()
+@pytest.mark.parametrize("device", DEVICES)
+def test_training_continues_exactly_from_a_checkpoint(env, device, tmp_path):
+    original = small(env, d_delay=3, p_smoothing=0.5, anneal_steps=4000, device=device).build_algo()
     progress(original, 3)
+    assert str(original.get_module().agent.networks.flat.device).startswith(device)
     state = pickle.dumps(original.get_state())
     original.save_to_path(tmp_path)
     expected = progress(original, 3)
@@ -146,13 +156,6 @@ def test_the_module_acts_like_the_policy():
     np.testing.assert_array_equal(
         algorithm.get_module().weights, algorithm.get_module().agent.networks.flat
     )
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_learns_on_the_device_it_is_given():
-    algorithm = small(device="cuda").build_algo()
-    progress(algorithm, 2)
-    assert algorithm.get_module().agent.networks.flat.is_cuda
 
 
 def test_minus_one_is_a_value_like_any_other():
