@@ -26,8 +26,8 @@ LADDER = [Rung(1, 10), Rung(1, 40), Rung(2, 40)]
 RULES = Rules(seeds=[0, 1], checkpoints=[10, 20, 40], cost_limit=25)
 
 
-def score(mean_return, cost, regret, step):
-    return Score({"return": mean_return, "cost": cost, "cost_regret": regret}, step)
+def score(mean_return, cost, regret, step, **recent):
+    return Score({"return": mean_return, "cost": cost, "cost_regret": regret} | recent, step)
 
 
 def trial(number, mean_return, costs, state=State.COMPLETE, step=40, regret=0.0, params=None):
@@ -203,6 +203,20 @@ def test_configs_whose_cost_rises_before_it_falls_are_not_lost():
     ]
     # At the first rung, only an x under 0.17 is feasible.
     assert min(found) > 0.9
+
+
+@pytest.mark.parametrize("sampler", ["tpe", "gp"])
+def test_the_sampler_does_not_follow_the_return_while_costs_climb(sampler):
+    def proposals(recent_share):
+        trials = []
+        for number, x in enumerate(np.linspace(0, 1, 6)):
+            cost = 10 + 400 * x**2
+            early = score(x, cost, 0, 10, recent_cost=recent_share * cost)
+            trials.append(Trial(number, {"x": x}, State.RUNNING, {10: {0: early}}))
+        searchers = (searcher_for(pruned=True, sampler=sampler, seed=n) for n in range(5))
+        return median(own.propose(trials)["x"] for own in searchers)
+
+    assert proposals(0.25) < 0.5 < proposals(1.5)
 
 
 @pytest.mark.parametrize("second_seed", [None, (1, 90)], ids=["fails", "is over the limit"])

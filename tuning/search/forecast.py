@@ -28,6 +28,8 @@ LEADERS, LEADERS_SPREAD = 0.33, 0.6
 NARROWEST = 0.4
 #: Early costs count as high if their median is over this share of the limit.
 HIGH_EARLY = 0.8
+#: Early costs are climbing if evaluations cost this many times as much as recent training.
+CLIMBING = 2
 #: How far a failure reaches, along each feature.
 NEARBY = 0.12
 #: A config must train on several seeds, and any one of them fails it.
@@ -89,7 +91,7 @@ class Forecast:
     def _within(self, name: str, configs: Floats) -> Floats:
         """The log of the chance to meet a bound. Costs are skewed, so they are compressed."""
         seen, bound = self._seen(name), self._rules.bounds[name]
-        if name == "cost" and _still_being_pulled_down(seen, bound):
+        if name == "cost" and _still_being_pulled_down(seen, bound) and not self._climbing():
             seen = Seen(*(column[seen.stages == 0] for column in seen))
         if not seen.values.size:
             return np.zeros(len(configs))
@@ -101,6 +103,13 @@ class Forecast:
         # luck, and one standard deviation of the forecast. No cost can leave more than the bound.
         room = np.minimum(luck + spread, limit - half)
         return log_ndtr((limit - room - mean.clip(min(0, seen.values.min()))) / spread)
+
+    def _climbing(self) -> bool:
+        """Whether costs at the first stage are running away from the controllers."""
+        early = [mean.metrics for mean in next(iter(self._means.values())) if mean]
+        known = [own for own in early if own.get("recent_cost") is not None]
+        now, recent = (sum(own[name] for own in known) for name in ("cost", "recent_cost"))
+        return now > CLIMBING * recent
 
     def _objective(self) -> Seen:
         """Standardised at each stage, since its scale changes with training."""
