@@ -18,7 +18,9 @@ grep -v '^ *flow_' "$learned" >"$plain"
 if [ "$task" = halfcheetah ]; then step=0.01; else step=0.05; fi
 
 train projection "$plain" --set algorithm=ddpg_projection "$@"
-train nfwpo "$plain" --set algorithm=nfwpo --set params.frank_wolfe_step=$step "$@"
+# Its loss is as small as its step, so a penalty that suits the others would outweigh it.
+train nfwpo "$plain" --set algorithm=nfwpo --set params.frank_wolfe_step=$step \
+    --set params.preactivation_penalty=0 "$@"
 train learned "$learned" "$@"
 # Whole numbers have no gauge flow.
 [ "$task" = bikes ] || train gauge "$plain" "$@"
