@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.installed
 DEMO ?= runs/demo
@@ -7,7 +7,7 @@ DEMO ?= runs/demo
 
 setup: $(READY)
 
-$(READY): pyproject.toml constraints.txt
+$(READY): .python-version pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps safety-gymnasium

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 build=$1
 export VIRTUAL_ENV="$2"
 
-[ -x "$VIRTUAL_ENV/bin/python" ] || uv venv --python 3.11.7 "$VIRTUAL_ENV"
+[ -x "$VIRTUAL_ENV/bin/python" ] || uv venv --python 3.14.8 "$VIRTUAL_ENV"
 case $build in
     cpu) uv pip install --constraint constraints.txt --torch-backend cpu torch ;;
     cuda) ;; # On Linux, torch's usual build brings the CUDA libraries with it.

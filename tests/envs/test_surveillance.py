@@ -94,7 +94,7 @@ def test_a_no_fly_zone_is_seen_costs_and_holds_no_start():
     ("config", "message"),
     [
         ({"world_size": 10**6}, "world_size must be a number from 30 to 1,000"),
-        ({"half_life": "120"}, "half_life must be a number"),
+        ({"half_life": "long"}, "half_life must be a number"),
         ({"agents": 2.5}, "agents must be a whole number"),
         ({"no_fly": "middle"}, r"\[left, bottom, right, top\]"),
         ({"no_fly": [0, 0, 100, 100]}, "some hexes and not all"),

@@ -76,7 +76,8 @@ def test_mlflow_has_the_scores_and_the_picture_even_after_a_move(result, tmp_pat
             curves = {"train/violations", "train/violation_size", "train/saturation"}
             assert {*SCORES, *curves, "violations", "saturation"} <= set(run.data.metrics)
             assert run.info.artifact_uri.startswith(folder.path.as_uri())
-            assert [own.path for own in client.list_artifacts(run.info.run_id)] == ["flow.png"]
+            artifacts = {own.path for own in client.list_artifacts(run.info.run_id)}
+            assert artifacts == {"actions", "flow.png"}
 
 
 def test_a_flow_is_tuned_alone_and_then_used_in_a_full_study(tmp_path, ray_running):

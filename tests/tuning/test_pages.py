@@ -46,7 +46,7 @@ def noisy(gain=0):
 
 def test_the_report_opens_with_the_verdict_and_needs_nothing_else(tmp_path):
     def outcome(phase, params, seed):
-        return None if params["ki"] == 5 and params["kp"] > 1 else noisy()(phase, params, seed)
+        return None if params["ki"] == 5 and params["kp"] > 0.2 else noisy()(phase, params, seed)
 
     search = {"sampler": "random"}
     result = made_up(tmp_path / "out", outcome, name=NAME, params=GAINS, search=search, trials=16)

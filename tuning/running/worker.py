@@ -5,12 +5,15 @@ import re
 import time
 import traceback
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import ray
 from ray import tune
 from threadpoolctl import threadpool_limits
 
+from tightrope.algorithms.registry import ALGORITHMS, algorithm_class
+from tightrope.tuning.starting import lasting_imports
 from tightrope.algorithms.stores import Store, StoreError, open_store
 from tightrope.envs.errors import EndlessEpisodeError
 from tightrope.tuning.cluster.installation import installation
@@ -77,6 +80,7 @@ class Worker(tune.Trainable):
             if order is not None:
                 self.cleanup()
             if isinstance(order, Assignment):
+                _import_once(order.file.algorithm)
                 self._run = Run(order, self._reach(order.store), self._machine)
             if self._run:
                 return self._run.advance()
@@ -123,6 +127,13 @@ class Worker(tune.Trainable):
             f"on node {self._machine.node}: {without_secrets(cause)}. All results so far are kept. "
             "Mend that, and run it again"
         )
+
+
+@cache
+def _import_once(algorithm: str) -> None:
+    if algorithm in ALGORITHMS:
+        with lasting_imports():
+            algorithm_class(algorithm)
 
 
 def _machine() -> Machine:

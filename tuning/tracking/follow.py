@@ -15,12 +15,15 @@ from contextlib import closing, suppress
 
 from filelock import FileLock
 
-from tightrope.tuning.record.optuna_store import BUSY_TIMEOUT
-from tightrope.tuning.record.record import Record
-from tightrope.tuning.tracking.mirror import MlflowMirror
-from tightrope.tuning.tracking.problems import explain, may_pass
-from tightrope.tuning.tracking.processes import PATIENCE, SERVER_VARIABLE
-from tightrope.tuning.tracking.servers import Server
+from tightrope.tuning.starting import lasting_imports
+
+with lasting_imports():
+    from tightrope.tuning.record.optuna_store import BUSY_TIMEOUT
+    from tightrope.tuning.record.record import Record
+    from tightrope.tuning.tracking.mirror import MlflowMirror
+    from tightrope.tuning.tracking.problems import explain, may_pass
+    from tightrope.tuning.tracking.processes import PATIENCE, SERVER_VARIABLE
+    from tightrope.tuning.tracking.servers import Server
 
 #: Seconds between copies, and the most of its time that the copying may take.
 SHORTEST_PAUSE = 3.0
