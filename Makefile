@@ -32,5 +32,5 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	mkdir -p build/check/tightrope
 	ln -sfn ../../../envs ../../../algorithms ../../../tuning build/check/tightrope/
-	cd build/check && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p tightrope
-	cd build/check && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
+	cd build/check && "$(CURDIR)/$(BIN)/mypy" --config-file ../../pyproject.toml -p tightrope
+	cd build/check && "$(CURDIR)/$(BIN)/lint-imports" --no-cache ../../pyproject.toml

@@ -97,7 +97,7 @@ class Recipe:
         if isinstance(source, str) and not user_code.names_an_object(source):
             return self._registered(source)
         factory = user_code.load(source) if isinstance(source, str) else source
-        parameters = inspect.signature(factory).parameters.values()
+        parameters = user_code.signature(factory).parameters.values()
         takes_limit = any(own.name == LIMIT or own.kind is own.VAR_KEYWORD for own in parameters)
 
         def create() -> ExternalEnv:

@@ -13,7 +13,7 @@ def as_floats(given: Any) -> NDArray[np.float64]:
     try:
         truth = any(isinstance(own, bool) for own in np.array(given, object).flat)
         return np.array(np.nan if truth else given, np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return np.array(np.nan)
 
 

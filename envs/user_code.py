@@ -3,8 +3,10 @@
 import ast
 import hashlib
 import importlib.util
+import inspect
 import sys
-from collections.abc import Iterator
+from annotationlib import Format
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -67,6 +69,11 @@ def paths_behind(reference: str) -> dict[str, Path]:
 def files_behind(reference: str) -> dict[str, bytes]:
     """Their content, by the same paths."""
     return {name: path.read_bytes() for name, path in paths_behind(reference).items()}
+
+
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """Its annotations may name what is imported for a type checker alone."""
+    return inspect.signature(function, annotation_format=Format.STRING)
 
 
 def digest(reference: str) -> str | None:

@@ -72,7 +72,7 @@ class Study:
 
     def run(
         self, out: PathLike, *, address: str | None = None, watcher: Watcher | None = None
-    ) -> "Result":
+    ) -> Result:
         """Run the study into the folder `out`, or resume or extend the one that is there.
 
         `address` is that of a Ray cluster which this machine is a node of.
@@ -86,7 +86,7 @@ class Study:
         seed: int | Iterable[int],
         address: str | None = None,
         watcher: Watcher | None = None,
-    ) -> "Result":
+    ) -> Result:
         """Train one fixed config on a seed, or on several."""
         given = list(seed) if isinstance(seed, Iterable) else [seed]
         try:
@@ -99,7 +99,7 @@ class Study:
 
     def _execute(
         self, out: PathLike, seeds: list[int] | None, address: str | None, watcher: Watcher | None
-    ) -> "Result":
+    ) -> Result:
         if address or _on_a_cluster():
             plan, parcel = self.packed(train_seeds=seeds)
         else:

@@ -17,7 +17,7 @@ class Watcher:
         for warning in plan.warnings:
             self.warn(warning)
 
-    def progressed(self, progress: "Progress") -> None:
+    def progressed(self, progress: Progress) -> None:
         """Called a few times a second, from when the study is under way."""
 
     def warn(self, message: str) -> None:

@@ -83,7 +83,7 @@ class Couplings:
             traces.append(Trace(activations, squash, factor, unscaled))
         return latents, log_det, traces
 
-    def pull_backward(self, traces: list[Trace], by_latents: Array, into: "Couplings") -> None:
+    def pull_backward(self, traces: list[Trace], by_latents: Array, into: Couplings) -> None:
         """Write the gradient of loss(latents) − mean log-determinant into the weights of `into`."""
         xp, count = namespace(by_latents), by_latents.shape[1]
         gradient = xp.asarray(by_latents, copy=True)

@@ -32,7 +32,7 @@ class Exam:
         self._on_faces[faces] = np.copysign(1, self._on_faces[faces])
 
     @classmethod
-    def of(cls, constraint: Constraint, seed: int, *, held_out: bool = False) -> "Exam":
+    def of(cls, constraint: Constraint, seed: int, *, held_out: bool = False) -> Exam:
         """The seed's samples. `held_out` gives a second, separate set."""
         rng = generator(seed, Stream.HELD_OUT if held_out else Stream.EVALUATION)
         return cls(sample_pairs(constraint, SAMPLES, rng), constraint, rng)

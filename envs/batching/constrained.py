@@ -68,7 +68,7 @@ class ConstrainedTask(Task):
     def set_state(self, state: Any) -> None:
         self.inner.set_state(state)
 
-    def draw(self, canvas: "Canvas") -> bool:
+    def draw(self, canvas: Canvas) -> bool:
         return self.inner.draw(canvas)
 
     def close(self) -> None:

@@ -43,7 +43,7 @@ class Task(ABC):
     metrics: Mapping[str, Reduction] = MappingProxyType({})
 
     @property
-    def unconstrained(self) -> "Task":
+    def unconstrained(self) -> Task:
         """The task behind any action constraint."""
         return self
 
@@ -82,7 +82,7 @@ class Task(ABC):
     def set_state(self, state: Any) -> None:
         """Continue exactly from a snapshot."""
 
-    def draw(self, canvas: "Canvas") -> bool:
+    def draw(self, canvas: Canvas) -> bool:
         """Draw the first copy, and change nothing. False if the task has no picture."""
         return False
 

@@ -103,7 +103,7 @@ def _class_named(name: Any) -> type[Constraint]:
 
 
 def _check_arguments(name: str, kind: type[Constraint], arguments: dict[str, Any]) -> None:
-    signature = inspect.signature(kind)
+    signature = user_code.signature(kind)
     try:
         signature.bind(**arguments)
     except TypeError as error:

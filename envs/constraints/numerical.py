@@ -19,7 +19,7 @@ NO_ROOM = 1e-12
 SOLVER_OPTIONS = {"maxiter": 50, "ftol": 1e-12}
 
 
-def project(constraint: "Constraint", actions: Floats, states: Floats) -> Floats:
+def project(constraint: Constraint, actions: Floats, states: Floats) -> Floats:
     """Start from the nearest inner point that is known, and let SLSQP move it nearer."""
     nearest = actions.copy()
     rows = (constraint.overshoot(actions, states) > 0).nonzero()[0]
@@ -28,7 +28,7 @@ def project(constraint: "Constraint", actions: Floats, states: Floats) -> Floats
     return nearest
 
 
-def inner_points(constraint: "Constraint", near: Floats, states: Floats) -> Floats:
+def inner_points(constraint: Constraint, near: Floats, states: Floats) -> Floats:
     """For each row, the nearest feasible candidate, or else the least infeasible point found."""
     found, earlier = np.empty_like(near), near[:0]
     for row, (target, state) in enumerate(zip(near, states, strict=True)):
@@ -37,7 +37,7 @@ def inner_points(constraint: "Constraint", near: Floats, states: Floats) -> Floa
     return found
 
 
-def _search(constraint: "Constraint", state: Floats, earlier: Floats) -> Floats:
+def _search(constraint: Constraint, state: Floats, earlier: Floats) -> Floats:
     """Points inside the set. Those of an `earlier` state often spare the long search."""
     for count in (FEW_CANDIDATES, None, MANY_CANDIDATES):
         width = constraint.high - constraint.low
@@ -52,11 +52,11 @@ def _search(constraint: "Constraint", state: Floats, earlier: Floats) -> Floats:
 
 
 @lru_cache(8)
-def _search_once(constraint: "Constraint") -> Floats:
+def _search_once(constraint: Constraint) -> Floats:
     return _search(constraint, np.empty(0), np.empty((0, constraint.size)))
 
 
-def gauge(constraint: "Constraint", directions: Floats, centres: Floats, states: Floats) -> Floats:
+def gauge(constraint: Constraint, directions: Floats, centres: Floats, states: Floats) -> Floats:
     """Bisect each ray between its centre and the side of the action space."""
     to_side = box_gauge(directions, centres - constraint.low, constraint.high - centres)
     rays = directions / to_side[:, None]
@@ -76,7 +76,7 @@ def box_gauge(directions: Floats, below: Floats, above: Floats) -> Floats:
     return np.maximum(shares.max(axis=1), 1e-100)
 
 
-def _solve(constraint: "Constraint", target: Floats, start: Floats, state: Floats) -> Floats:
+def _solve(constraint: Constraint, target: Floats, start: Floats, state: Floats) -> Floats:
     from scipy.optimize import minimize
 
     scale = max(float(np.linalg.norm(start - target)), 1e-3)
@@ -93,7 +93,7 @@ def _solve(constraint: "Constraint", target: Floats, start: Floats, state: Float
     return solved if nearer or constraint.violation(start[None], state[None])[0] else start
 
 
-def _deepest(constraint: "Constraint", start: Floats, state: Floats) -> Floats:
+def _deepest(constraint: Constraint, start: Floats, state: Floats) -> Floats:
     """Minimise t subject to excess ≤ t, over (action, t)."""
     from scipy.optimize import minimize
 
@@ -108,7 +108,7 @@ def _deepest(constraint: "Constraint", start: Floats, state: Floats) -> Floats:
     ).x[:-1]
 
 
-def _excess(constraint: "Constraint", action: Floats, state: Floats) -> Floats:
+def _excess(constraint: Constraint, action: Floats, state: Floats) -> Floats:
     return np.asarray(constraint.excess(action[None], state[None]), np.float64).ravel()
 
 

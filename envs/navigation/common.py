@@ -31,7 +31,7 @@ class Navigation(Task):
     def exposed(self) -> dict[str, Any]:
         return {"model": self.data.model, "data": self.data}
 
-    def draw(self, canvas: "Canvas") -> bool:
+    def draw(self, canvas: Canvas) -> bool:
         from tightrope.envs.pictures.bodies import draw_bodies
 
         draw_bodies(canvas, self.data.model, self.data, elevation=60, height=4.2, roaming=1.8)

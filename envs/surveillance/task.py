@@ -75,8 +75,8 @@ class Surveillance(Task):
         began = (copies[..., None], self.hexes.around[self._at])
         before = scores[began]
         headings = np.exp(1j * actions.astype(np.float64)).reshape(self.places.shape)
-        path = (self.places + FLOWN[:, None, None] * headings).view(np.float64)
-        path = np.minimum(np.maximum(path, 0), self.hexes.side).view(complex)
+        axes = (self.places + FLOWN[:, None, None] * headings).view(np.float64)
+        path = np.minimum(np.maximum(axes, 0), self.hexes.side).view(np.complex128)
         visited = self.hexes.at(path)
         for occupied in visited:
             raised = np.minimum(scores[copies, occupied] + GAIN, FULL)
@@ -105,7 +105,7 @@ class Surveillance(Task):
             seen = np.concatenate([seen, self.banned[around]], axis=2)
         return seen.reshape(self.size, *self.observation_space.shape)
 
-    def draw(self, canvas: "Canvas") -> bool:
+    def draw(self, canvas: Canvas) -> bool:
         from tightrope.envs.surveillance.picture import draw_world
 
         draw_world(canvas, self.hexes, self.scores[0] / FULL, self.banned, self.places[0])

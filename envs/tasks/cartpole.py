@@ -60,7 +60,7 @@ class SafeCartPole(Task):
     def observe(self) -> NDArray[np.float32]:
         return self._state.T.astype(np.float32)
 
-    def draw(self, canvas: "Canvas") -> bool:
+    def draw(self, canvas: Canvas) -> bool:
         x, _, angle, _ = self._state[:, 0]
         canvas.look_at((0, 0.5), 3.4)
         for side in (-1, 1):

@@ -113,7 +113,7 @@ class ExternalEnv(gym.Env[Any, Any]):
 def _number(value: Any, name: str) -> float:
     try:
         return float(value.item() if isinstance(value, np.ndarray) else value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise EnvError(f"step() must return one number as its {name}, not {value!r}") from None
 
 
@@ -166,7 +166,7 @@ class ExternalTask(Task):
     def step(self, actions: NDArray[Any]) -> Outcome:
         each = actions.tolist() if isinstance(self.action_space, gym.spaces.Discrete) else actions
         observations, self.infos, outcomes = zip(
-            *map(ExternalEnv.advance, self.envs, each), strict=True
+            *map(ExternalEnv.advance, self.envs, each, strict=True), strict=True
         )
         self._observations = self._stack(observations)
         rewards, costs, terminations, truncations = np.array(outcomes).T
@@ -187,7 +187,7 @@ class ExternalTask(Task):
             env.set_state(own)
         self._observations[:] = state["observations"]
 
-    def draw(self, canvas: "Canvas") -> bool:
+    def draw(self, canvas: Canvas) -> bool:
         """A MuJoCo environment's own pictures would need OpenGL."""
         env = self.envs[0].unwrapped
         if type(getattr(env, "data", None)).__name__ == "MjData":

@@ -80,7 +80,7 @@ class MujocoTask(Task):
                 view[:] = row
         self._streams.set_state(state["streams"])
 
-    def draw(self, canvas: "Canvas") -> bool:
+    def draw(self, canvas: Canvas) -> bool:
         from tightrope.envs.pictures.bodies import draw_bodies
 
         draw_bodies(canvas, self.model, self.datas[0])

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tightrope.envs import user_code
+from tightrope.envs import make_vec, user_code
 
 
 @pytest.fixture(autouse=True)
@@ -69,3 +69,9 @@ def test_a_package_elsewhere_on_the_path_is_fingerprinted_unless_it_is_installed
     write(tmp_path, {"src/my_package/__init__.py": "VALUE = 2"})
     assert None is not before != user_code.digest("my_package:VALUE")
     assert user_code.digest("gymnasium.envs.classic_control:CartPoleEnv") is None
+
+
+def test_a_factory_may_be_annotated_with_names_that_only_a_type_checker_imports(tmp_path):
+    text = "from toys import Aim\ndef make(shape: Unimported = None) -> Unimported: return Aim()"
+    write(tmp_path, {"typed_env.py": text})
+    assert make_vec("typed_env.py:make", 2).reset(seed=0)[0].shape[0] == 2

@@ -113,7 +113,7 @@ def fetch(
     summaries.show_fetched(fetching.fetch(place, out, address=address), place, out)
 
 
-def _cluster(address: str | None) -> "Cluster":
+def _cluster(address: str | None) -> Cluster:
     from tightrope.tuning.cluster.jobs import Cluster
 
     return Cluster(address)
@@ -131,7 +131,7 @@ def _name(given: str, overrides: list[str] | None) -> str:
     return Study.from_file(given, overrides=overrides or ()).file.name
 
 
-def _follow(cluster: "Cluster", name: str) -> None:
+def _follow(cluster: Cluster, name: str) -> None:
     """Exits as the job did."""
     try:
         job = cluster.follow(name, lambda text: print(text, end="", flush=True))
@@ -149,7 +149,7 @@ def _show_files(names: list[str]) -> None:
         print(f"Sending {', '.join(names[:FILES_SHOWN])}{more}", flush=True)
 
 
-def _row(job: "StudyJob") -> list[str]:
+def _row(job: StudyJob) -> list[str]:
     from tightrope.tuning.wording import duration
 
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(job.started))

@@ -56,7 +56,7 @@ class LiveWatcher(Watcher):
     def warn(self, message: str) -> None:
         print(f"Warning: {message}.", file=sys.stderr)
 
-    def progressed(self, progress: "Progress") -> None:
+    def progressed(self, progress: Progress) -> None:
         standings = progress.standings
         ended = {
             (phase, trial.number): trial
@@ -136,7 +136,7 @@ def describe(plan: Plan, concurrent_runs: int) -> str:
     return "\n".join(lines)
 
 
-def _status(progress: "Progress") -> str:
+def _status(progress: Progress) -> str:
     standings, left = progress.standings, progress.seconds_left
     ended = sum(trial.state is not State.RUNNING for trial in standings.tried)
     stage = f"{ended} of {counted(progress.wanted, 'trial')} done"
@@ -149,7 +149,7 @@ def _status(progress: "Progress") -> str:
     )
 
 
-def _leader(progress: "Progress") -> str:
+def _leader(progress: Progress) -> str:
     standings = progress.standings
     rules = standings.rules[standings.first]
     searching = len(standings.tried) < progress.wanted

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tightrope.tuning.results.result import Result
 
 
-def show_study(result: "Result", out: Path) -> None:
+def show_study(result: Result, out: Path) -> None:
     show_outcome(result)
     folder = shlex.quote(str(out))
     print()
@@ -25,7 +25,7 @@ def show_study(result: "Result", out: Path) -> None:
     print(f"Browse the trials:  tightrope ui {folder}")
 
 
-def show_fetched(result: "Result", place: str, out: Path) -> None:
+def show_fetched(result: Result, place: str, out: Path) -> None:
     print(f"Fetched {place} to {out}")
     wanted = result.record.manifest["trials"]
     if result.standings.finished(wanted):
@@ -35,7 +35,7 @@ def show_fetched(result: "Result", place: str, out: Path) -> None:
     print(f"Its scores so far:  tightrope results {shlex.quote(str(out))}")
 
 
-def show_outcome(result: "Result") -> None:
+def show_outcome(result: Result) -> None:
     from tightrope.tuning.results.refusals import why_no_winner
     from tightrope.tuning.results.summary import finalists, summarise
 
@@ -58,7 +58,7 @@ def show_outcome(result: "Result") -> None:
         print(f"\nNote: {why_no_winner(standings, record.space)}.")
 
 
-def show_training(result: "Result") -> None:
+def show_training(result: Result) -> None:
     print(f"\n{results_table(result)}")
     (trained,) = result.evidence(0)
     if len(trained.rules.seeds) > 1:
@@ -80,7 +80,7 @@ def show_export(summary: statements.Summary, out: Path) -> None:
         print("A flowpg_ddpg study uses this flow if its `flow` key names that folder.")
 
 
-def show_comparison(comparison: "Comparison", page: Path) -> None:
+def show_comparison(comparison: Comparison, page: Path) -> None:
     if reported := list(comparison.reported.values()):
         last = reported[0].rules.checkpoints[-1]
         print(f"Over {comparison.seeds} at {last:,} steps, with 95% intervals:")

@@ -22,7 +22,9 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """Columns padded to their widest cell."""
     lines = [header, *([short(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(
+        "  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines
+    )
 
 
 def headline(score: Score, rules: Rules) -> dict[str, float]:
@@ -38,7 +40,7 @@ def leaderboard(standings: Standings) -> str:
     return aligned(*leaders_table(leaders, rules, standings)) if leaders else ""
 
 
-def results_csv(result: "Result") -> str:
+def results_csv(result: Result) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     table = result.table()
     table["params"] = table["params"].map(json.dumps)
@@ -47,7 +49,7 @@ def results_csv(result: "Result") -> str:
     return table.to_csv(index=False)
 
 
-def results_table(result: "Result") -> str:
+def results_table(result: Result) -> str:
     """Every row, with the searched parameters, and a reason where a trial failed."""
     rows = result.rows()
     names = ["phase", "trial", "state", "seed", "step", "steps_trained", *result.score_names]

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 class JobWatcher(LiveWatcher):
     _under_way = False
 
-    def progressed(self, progress: "Progress") -> None:
+    def progressed(self, progress: Progress) -> None:
         if not self._under_way:
             self._under_way = True
             print(UNDER_WAY)

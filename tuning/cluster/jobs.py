@@ -66,7 +66,7 @@ class Cluster:
         self.address = jobs_address(address)
 
     def submit(
-        self, study: "Study", *, sending: Callable[[list[str]], None] | None = None
+        self, study: Study, *, sending: Callable[[list[str]], None] | None = None
     ) -> StudyJob:
         """Start or resume a study. Returns when it has passed the cluster's checks.
 

@@ -33,13 +33,13 @@ class Contents:
     def __bool__(self) -> bool:
         return bool(self.trials or self.scores or self.choices)
 
-    def add(self, change: "Contents") -> None:
+    def add(self, change: Contents) -> None:
         for key, trial in change.trials.items():
             self.trials[key] = self.trials.get(key, {}) | trial
         self.scores |= change.scores
         self.choices |= change.choices
 
-    def beyond(self, other: "Contents") -> "Contents":
+    def beyond(self, other: Contents) -> Contents:
         """What `other` lacks, contradicts, or holds at an earlier stage."""
         return Contents(
             {k: own for k, own in self.trials.items() if _is_beyond(own, other.trials.get(k))},

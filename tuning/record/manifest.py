@@ -28,7 +28,7 @@ def parse_manifest(content: bytes, where: object) -> Manifest:
     try:
         manifest = json.loads(content)
         newer = manifest["format"] > FORMAT
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{where}/{MANIFEST} is not a Tightrope study's manifest") from None
     if newer:
         raise InputError(f"{where} was written by a newer Tightrope; upgrade to open it")

@@ -43,7 +43,7 @@ class Comparison:
         own = min(self.reported.values(), key=lambda own: own.phase == "train")
         return counted(len(own.rules.seeds), f"{own.phase} seed")
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """A row for each study, checkpoint and score, with `mean`, `low` and `high`."""
         return _frame(
             ["study", "trial", "phase", "step", "score"],
@@ -55,7 +55,7 @@ class Comparison:
             ),
         )
 
-    def differences(self) -> "pd.DataFrame":
+    def differences(self) -> pd.DataFrame:
         """The same for each pair: `study` minus `minus`, and the probability of improvement."""
         return _frame(
             ["study", "minus", "step", "score"],
@@ -193,7 +193,7 @@ def _labels(results: list[Result]) -> list[str]:
     return next(labels for labels in options if len(set(labels)) == len(labels))
 
 
-def _frame(keys: list[str], rows: Iterable[tuple[tuple[Any, ...], Any]]) -> "pd.DataFrame":
+def _frame(keys: list[str], rows: Iterable[tuple[tuple[Any, ...], Any]]) -> pd.DataFrame:
     import pandas as pd
 
     ends = ["mean", "low", "high"]

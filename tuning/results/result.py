@@ -63,7 +63,7 @@ class Result:
             for row in self._rows(phase, trial)
         ]
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """`rows` as a DataFrame, with `params.NAME` for each searched parameter, and `study`."""
         import pandas as pd
 

@@ -13,7 +13,6 @@ from ray import tune
 from threadpoolctl import threadpool_limits
 
 from tightrope.algorithms.registry import ALGORITHMS, algorithm_class
-from tightrope.tuning.starting import lasting_imports
 from tightrope.algorithms.stores import Store, StoreError, open_store
 from tightrope.envs.errors import EndlessEpisodeError
 from tightrope.tuning.cluster.installation import installation
@@ -23,6 +22,7 @@ from tightrope.tuning.record.folder import FULL
 from tightrope.tuning.record.manifest import MANIFEST
 from tightrope.tuning.running.messages import Assignment, Broken, Idle, Machine, Message, Order
 from tightrope.tuning.running.run import Run, require_same_code
+from tightrope.tuning.starting import lasting_imports
 
 #: An idle worker asks for a run again after a pause that doubles from the first to the second.
 PAUSES = (0.01, 0.25)

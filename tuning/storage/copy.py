@@ -49,7 +49,7 @@ class StoredCopy:
         for key, packed in zip(keys, self.files(keys), strict=True):
             try:
                 contents.add(Contents.from_bytes(packed or b""))
-            except (ValueError, KeyError, OSError, EOFError, zlib.error):
+            except ValueError, KeyError, OSError, EOFError, zlib.error:
                 raise TightropeError(f"{self.store.location}/{key} is missing or damaged") from None
         self._entries = len(keys)
         return contents

@@ -52,7 +52,7 @@ def _exported_flow(file: StudyFile, declared: type[Params]) -> dict[str, Any]:
         summary = json.loads((folder / "summary.json").read_bytes())
         params, seed = summary["params"], summary["policy"]["seed"]
         settings = {name: params[name] for name in FlowSettings.model_fields}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(
             f"flow: {folder.resolve()} is not the export of a study with a flow. Give the --out "
             "folder of `tightrope export`"

@@ -33,7 +33,7 @@ def start_python(
     arguments: list[str],
     settings: dict[str, str] | None = None,
     **options: Any,
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     """Run a module in the study folder, with its output going to the folder's MLflow log."""
     own = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}
     with folder.mlflow_log.open("ab") as log:
@@ -107,7 +107,7 @@ def publish(record: Record, file: Path, content: bytes) -> None:
 
 def _start(
     arguments: list[str], settings: dict[str, str], **options: Any
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-P", "-m", *arguments],
         env=settings | NO_OUTSIDE_CALLS | {"PYTHONSAFEPATH": "1"},
@@ -117,7 +117,7 @@ def _start(
 
 
 def _listen(
-    process: "subprocess.Popen[bytes]", mirror: Mirror, warn: Callable[[str], None] | None
+    process: subprocess.Popen[bytes], mirror: Mirror, warn: Callable[[str], None] | None
 ) -> None:
     assert process.stdout
     with process.stdout:

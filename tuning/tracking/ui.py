@@ -22,9 +22,7 @@ START_TIMEOUT = 120
 
 
 @contextmanager
-def serving(
-    folder: StudyFolder, port: int | None
-) -> Iterator[tuple[str, "subprocess.Popen[bytes]"]]:
+def serving(folder: StudyFolder, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     """Bring MLflow up to date and serve it on loopback. Yields the study's page and the server."""
     name = folder.manifest()["name"]
     port = _free_port(port)
@@ -56,7 +54,7 @@ def _free_port(wanted: int | None) -> int:
 
 
 def _experiment_id(
-    root: str, name: str, server: "subprocess.Popen[bytes]", folder: StudyFolder
+    root: str, name: str, server: subprocess.Popen[bytes], folder: StudyFolder
 ) -> str:
     """Waits for the server to answer."""
     url = f"{root}/api/2.0/mlflow/experiments/get-by-name?{urlencode({'experiment_name': name})}"

@@ -27,14 +27,14 @@ def sample(constraint: Allocation, states: Floats, rng: np.random.Generator) -> 
     return psdd_of(constraint).sample(len(states), rng)
 
 
-def psdd_of(constraint: Allocation) -> "Psdd":
+def psdd_of(constraint: Allocation) -> Psdd:
     """A large one takes many seconds to compile, so a process keeps its last."""
     low, high = (tuple(map(int, bound[0])) for bound in constraint.bounds(np.empty((1, 0))))
     return _compiled(low, high, constraint.total)
 
 
 @lru_cache(1)
-def _compiled(low: tuple[int, ...], high: tuple[int, ...], total: int) -> "Psdd":
+def _compiled(low: tuple[int, ...], high: tuple[int, ...], total: int) -> Psdd:
     return Psdd(np.array(low), np.array(high), total)
 
 
