@@ -9,12 +9,13 @@ import argparse
 import re
 import sys
 
-from against_peers import OURS, run, speed
+import against_sb3
+from against_peers import CONTESTS, OURS, run, speed
 
 PPO, ANT, WALKER = "pid_lagrangian_ppo", "SafetyAntVelocity-v1", "ConstrainedWalker2d-v0"
 WIDE = {"hidden": [512, 512]}
 #: Acrobot and Pendulum are plain Python.
-CASES = [
+OWN = [
     (PPO, "Acrobot-v1", 60_000, {}),
     (PPO, "Acrobot-v1", 600_000, {}),
     (PPO, "Acrobot-v1", 200_000, {"num_envs": 1024, "batch_size": 102_400}),
@@ -30,6 +31,21 @@ CASES = [
     ("flow", WALKER, 2000, {}),
     ("flow", WALKER, 200, {"flow_width": 256, "flow_couplings": 6}),
 ]
+#: Each case's settings, after the words for those that are not defaults.
+CASES = [
+    *(
+        ("The peer's", own.settings | own.matched | {"algorithm": PPO})
+        for own in CONTESTS.values()
+    ),
+    *(
+        ("The peer's", against_sb3.SETTINGS | {"algorithm": "flowpg_ddpg", "env": env})
+        for env in against_sb3.TASKS
+    ),
+    *(
+        (settings or "", {"algorithm": algorithm, "env": env, "steps": steps} | settings)
+        for algorithm, env, steps, settings in OWN
+    ),
+]
 
 
 def main() -> None:
@@ -37,11 +53,10 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="")
     pattern = parser.parse_args().pattern
     print("| Algorithm | Task | Settings | Steps | A CPU-second | Floor | Time over it | MB |")
-    for algorithm, env, steps, settings in CASES:
-        row = f"| `{algorithm}` | {env} | {settings or ''} | {steps:,} |"
+    for words, given in CASES:
+        row = f"| `{given['algorithm']}` | {given['env']} | {words} | {given['steps']:,} |"
         if re.search(pattern, row):
-            given = {"algorithm": algorithm, "env": env, "steps": steps, "seed": 0} | settings
-            own = run([sys.executable, str(OURS)], given)
+            own = run([sys.executable, str(OURS)], given | {"seed": 0})
             ours, floor = speed([own]), speed([own], "floor_seconds")
             print(
                 f"{row} {ours:,.0f} | {floor:,.0f} | {floor / ours:.2f} | {own['megabytes']:.0f} |",
