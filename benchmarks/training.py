@@ -33,10 +33,7 @@ OWN = [
 ]
 #: Each case's settings, after the words for those that are not defaults.
 CASES = [
-    *(
-        ("The peer's", own.settings | own.matched | {"algorithm": PPO})
-        for own in CONTESTS.values()
-    ),
+    *(("The peer's", own.settings | own.matched | {"algorithm": PPO}) for own in CONTESTS.values()),
     *(
         ("The peer's", against_sb3.SETTINGS | {"algorithm": "flowpg_ddpg", "env": env})
         for env in against_sb3.TASKS

@@ -4,12 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from filelock import FileLock
+import pytest
 
-from tightrope.tuning.record.folder import RUN_LOCK
 from tightrope.tuning.study_file.yaml_io import to_yaml
+from tightrope.tuning.tracking.processes import mirrored
 
 TIGHTROPE = str(Path(sys.executable).with_name("tightrope"))
 SMALL_PPO = {"num_envs": 4, "batch_size": 400, "minibatch_size": 200, "epochs": 2, "hidden": [8]}
@@ -53,9 +54,14 @@ def tightrope(*arguments, code=0, **options):
     return done
 
 
-def unmirrored(result):
-    """Held as by a running study, a folder is exported with no slow visit to MLflow."""
-    return FileLock(result.record.folder.path / RUN_LOCK)
+@contextmanager
+def mirroring(*, on=True):
+    """Each visit to MLflow takes seconds, so the API makes one only where a test reads it."""
+    visit = mirrored if on else lambda *_, **__: nullcontext()
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("running.session", "tracking.processes"):
+            patch.setattr(f"tightrope.tuning.{module}.mirrored", visit)
+        yield
 
 
 def rows_of(folder):

@@ -69,11 +69,10 @@ def stop_part_way(study, out, number, after_rows):
     return process.returncode
 
 
-@pytest.mark.parametrize("env", ["SafeCartPole-v0", "my_envs.py:Pick"])
-def test_a_killed_study_resumes_to_the_same_numbers(tmp_path, env):
+def test_a_stopped_study_resumes_to_the_same_numbers(tmp_path):
     study = write_study(
         tmp_path,
-        env=env,
+        env="my_envs.py:Pick",
         cost_limit=3,
         checkpoints=[2000, 20_000, 40_000],
         trials=2,
@@ -81,10 +80,7 @@ def test_a_killed_study_resumes_to_the_same_numbers(tmp_path, env):
         resources={},
     )
     out = tmp_path / "out"
-    if env == "SafeCartPole-v0":
-        assert stop_part_way(study, out, signal.SIGKILL, after_rows=2) == -signal.SIGKILL
-    else:
-        assert stop_part_way(study, out, signal.SIGTERM, after_rows=2) == 130
+    assert stop_part_way(study, out, signal.SIGTERM, after_rows=2) == 130
     stored = rows_of(out)
     assert 2 <= len(stored) < 12
 

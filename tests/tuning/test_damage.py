@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from made_up import made_up
-from studies import unmirrored
 from tightrope.tuning import Result, TightropeError
 
 
@@ -39,9 +38,8 @@ def test_an_export_that_fails_leaves_the_last_one_whole(tmp_path):
     result = made_up(tmp_path / "out", outcome)
     other = next(trial.number for trial in result.trials if trial.number != result.best.trial)
     shutil.rmtree(result.record.folder.policies / f"trial-{other}")
-    with unmirrored(result):
-        result.export(tmp_path / "best")
-        before = files_in(tmp_path / "best")
-        with pytest.raises(TightropeError, match=f"trial {other} cannot be exported"):
-            result.export(tmp_path / "best", trial=other)
+    result.export(tmp_path / "best")
+    before = files_in(tmp_path / "best")
+    with pytest.raises(TightropeError, match=f"trial {other} cannot be exported"):
+        result.export(tmp_path / "best", trial=other)
     assert files_in(tmp_path / "best") == before

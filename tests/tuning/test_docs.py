@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from studies import unmirrored
 from tightrope.algorithms import load_policy
 from tightrope.tuning import Study
 
@@ -40,8 +39,7 @@ def test_the_guide_quotes_the_examples_as_they_are():
 
 def exported(name, folder, *overrides):
     result = Study.from_file(CUSTOM / name, overrides=[*ONE_RUN, *overrides]).run(folder / "out")
-    with unmirrored(result):
-        result.export(folder / "best")
+    result.export(folder / "best")
     return result, load_policy(folder / "best", trust_code=True)
 
 

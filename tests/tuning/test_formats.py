@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 from made_up import made_up
-from studies import unmirrored
 from tightrope.algorithms import load_flow, load_policy
 from tightrope.tuning import Result, Study, fetch
 from tightrope.tuning.study_file.yaml_io import read_file
@@ -39,8 +38,7 @@ def test_a_stored_study_and_its_export_open_unchanged(archive, name, tmp_path):
     result = Result(folder / "out")
     for row, stored in zip(result.rows(), expected["rows"], strict=True):
         assert row.items() >= stored.items()
-    with unmirrored(result):
-        summary = result.export(tmp_path / "again")
+    summary = result.export(tmp_path / "again")
     stored = json.loads((folder / "best/summary.json").read_text())
     for key in ("trial", "params", "verdict", "phase"):
         assert summary[key] == stored[key]

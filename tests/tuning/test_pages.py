@@ -10,6 +10,7 @@ from html.parser import HTMLParser
 import pytest
 
 from made_up import made_up
+from studies import mirroring
 from tightrope.tuning import InputError, compare
 from tightrope.tuning.cli.text import results_csv
 
@@ -44,6 +45,7 @@ def noisy(gain=0):
     )
 
 
+@mirroring()
 def test_the_report_opens_with_the_verdict_and_needs_nothing_else(tmp_path):
     def outcome(phase, params, seed):
         return None if params["ki"] == 5 and params["kp"] > 0.2 else noisy()(phase, params, seed)
@@ -94,8 +96,7 @@ def test_the_report_opens_with_the_verdict_and_needs_nothing_else(tmp_path):
 )
 def test_a_study_in_any_state_has_a_report(tmp_path, outcome, settings, said):
     result = made_up(tmp_path / "out", outcome, **settings)
-    # As while it runs, when the study's own process does the logging to MLflow.
-    with result.record.folder.held(), warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error"):
         assert said in Page(result.report(tmp_path / "page.html")).text
 
 

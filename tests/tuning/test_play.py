@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from ddpg_parts import parts
-from studies import scores, small_study, tightrope, unmirrored, write_study
+from studies import scores, small_study, tightrope, write_study
 from tightrope.algorithms import load_policy
 from tightrope.algorithms.policy.files import save_policy
 from tightrope.envs import make, make_vec
@@ -30,8 +30,7 @@ def result(tmp_path_factory, ray_running):
 
 @pytest.fixture(scope="module")
 def best(result):
-    with unmirrored(result):
-        result.export(folder := result.record.folder.path / "best")
+    result.export(folder := result.record.folder.path / "best")
     return folder
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient, pyfunc
 
-from studies import only_tune, scores, small_study, write_study
+from studies import mirroring, only_tune, scores, small_study, write_study
 from tightrope.algorithms import evaluate, load_policy
 from tightrope.envs import make_vec
 from tightrope.tuning import InputError, NothingFeasibleError, Result, Study, TightropeError
@@ -33,6 +33,7 @@ SETTINGS = small_study(
 
 
 @pytest.fixture(scope="module")
+@mirroring()
 def result(tmp_path_factory, ray_running):
     return Study(SETTINGS).run(tmp_path_factory.mktemp("a study #1 é%20?") / "out")
 
@@ -141,6 +142,7 @@ def test_the_export_reproduces_its_trial(result, tmp_path):
     assert trained == {(seed, 4000): tuned[seed, 4000] for seed in (0, 2001)}
 
 
+@mirroring()
 def test_mlflow_runs_the_exported_policy_even_after_a_move(result, tmp_path):
     result.export(tmp_path / "best")
     moved = Result(shutil.copytree(result.record.folder.path, tmp_path / "moved"))
@@ -166,6 +168,7 @@ def test_an_export_replaces_no_other_files(result, tmp_path):
     assert (tmp_path / "best.yaml").read_text() == "mine"
 
 
+@mirroring()
 def test_more_trials_extend_a_study_and_keep_what_it_has(result, tmp_path):
     folder = shutil.copytree(result.record.folder.path, tmp_path / "out")
     assert Study(SETTINGS | {"trials": 2}).run(folder).rows() == result.rows()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from mlflow import MlflowClient
 
-from studies import SMALL_DDPG, only_tune, tightrope, unmirrored, write_study
+from studies import SMALL_DDPG, mirroring, only_tune, tightrope, write_study
 from tightrope.algorithms import evaluate, load_policy
 from tightrope.envs import TASKS, make_vec
 from tightrope.envs.errors import EnvError
@@ -37,14 +37,14 @@ STUDY = {
 
 
 @pytest.fixture(scope="module")
+@mirroring()
 def result(tmp_path_factory, ray_running):
     return Study(STUDY).run(tmp_path_factory.mktemp("patrol") / "out")
 
 
 @pytest.fixture(scope="module")
 def best(result):
-    with unmirrored(result):
-        result.export(folder := result.record.folder.path / "best")
+    result.export(folder := result.record.folder.path / "best")
     return folder
 
 
@@ -75,8 +75,7 @@ def test_every_trial_has_a_rose_at_every_checkpoint(result, tmp_path):
         names = [own.path for own in client.list_artifacts(run.info.run_id, "actions")]
         assert names == ["actions/step-200.png", "actions/step-400.png"]
         assert {"peak_score", "saturation"} <= run.data.metrics.keys()
-    with unmirrored(result):
-        page = result.report(plots=tmp_path).read_text()
+    page = result.report(plots=tmp_path).read_text()
     assert page.count("on the diagonals: ") == 2
     assert {"peak-score.pdf", "choices-1-at-400.pdf"} <= {file.name for file in tmp_path.iterdir()}
 
