@@ -20,7 +20,7 @@ demo: $(READY)
 	@echo "See the trials in MLflow:  $(BIN)/tightrope ui $(DEMO)"
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 3
+	$(BIN)/pytest --numprocesses 2
 
 # Clusters, S3 and MLflow on PostgreSQL, in a network of their own. Needs PostgreSQL and iproute2.
 test-cluster: $(READY)

@@ -25,7 +25,7 @@ def doomed(base, s3, mlflow_server):
 
 
 def test_a_study_outlives_its_driver_its_workers_and_its_head(
-    doomed, cluster, mlflow_server, folder
+    doomed, mlflow_server, folder, request
 ):
     file = write_study(
         folder,
@@ -99,7 +99,8 @@ def test_a_study_outlives_its_driver_its_workers_and_its_head(
     doomed.kill()
     take_stock()
     assert "no Ray cluster answers" in command("logs", NAME, code=1).stderr
-    tightrope("submit", file, "--set", "trials=4", "--follow", env=cluster.user())
+    another = request.getfixturevalue("cluster")
+    tightrope("submit", file, "--set", "trials=4", "--follow", env=another.user())
 
     result = fetch(place, folder / "seen")
     require_whole(result, 4, stored)

@@ -74,10 +74,9 @@ def test_a_stopped_study_resumes_to_the_same_numbers(tmp_path):
         tmp_path,
         env="my_envs.py:Pick",
         cost_limit=3,
-        checkpoints=[2000, 20_000, 40_000],
+        checkpoints=[2000, 10_000, 20_000],
         trials=2,
         search={"sampler": "random"},
-        resources={},
     )
     out = tmp_path / "out"
     assert stop_part_way(study, out, signal.SIGTERM, after_rows=2) == 130
@@ -89,8 +88,7 @@ def test_a_stopped_study_resumes_to_the_same_numbers(tmp_path):
     assert [row["state"] for row in rows] == ["complete"] * 12
     assert scores(stored, trial=0).items() <= scores(rows, trial=0).items()
     kp = f"params.kp={rows[0]['params']['kp']}"
-    alone = ["--set", kp, "--set", "resources.max_concurrent=1"]
-    tightrope("train", study, *alone, "--seed", 0, "--seed", 1, "--out", tmp_path / "whole")
+    tightrope("train", study, "--set", kp, "--seed", 0, "--seed", 1, "--out", tmp_path / "whole")
     assert scores(rows_of(tmp_path / "whole")) == scores(rows, trial=0)
 
 
