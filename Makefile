@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 DEMO ?= runs/demo
 
-.PHONY: setup demo test test-cluster lint
+.PHONY: setup demo test test-long test-cluster lint
 
 setup: $(READY)
 
@@ -20,7 +20,10 @@ demo: $(READY)
 	@echo "See the trials in MLflow:  $(BIN)/tightrope ui $(DEMO)"
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 -m "not long"
+
+test-long: $(READY)
+	$(BIN)/pytest --numprocesses 2 -m long
 
 # Clusters, S3 and MLflow on PostgreSQL, in a network of their own. Needs PostgreSQL and iproute2.
 test-cluster: $(READY)

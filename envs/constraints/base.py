@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from tightrope.envs.constraints import numerical
 from tightrope.envs.errors import ConstraintError
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 #: An action is feasible if it exceeds no bound by more than this.
 TOLERANCE = 1e-6

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from tightrope.envs.constraints.base import Constraint
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 #: How many fixed points of the action space are tried; more only if none of them is feasible.
 FEW_CANDIDATES, MANY_CANDIDATES = 512, 32_768

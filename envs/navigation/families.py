@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tightrope.envs.navigation.costs import RULES, Rule
 from tightrope.envs.navigation.scenes import Scenes
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 class Family(ABC):

@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 
 from tightrope.envs.pictures.canvas import Canvas, Colour
 
-Points = NDArray[np.float64]
+type Points = NDArray[np.float64]
 Kind = mujoco.mjtGeom
 _TURN = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 RING = np.column_stack([np.cos(_TURN), np.sin(_TURN), np.zeros_like(_TURN)])

@@ -8,7 +8,7 @@ ACROSS = 15.0
 COLUMN = ACROSS * 3**0.5 / 2
 #: The way to each neighbour, anticlockwise from the x axis.
 BEARINGS = np.radians([30, 90, 150, -150, -90, -30])
-Places = NDArray[np.complex128]
+type Places = NDArray[np.complex128]
 
 
 class Hexes:

@@ -101,7 +101,12 @@ def test_a_seed_decides_everything_and_evaluation_changes_nothing(tmp_path):
     [
         (FlowPGDDPG, "ConstrainedHopper-v0", TD3),
         (FlowPGDDPG, "BikeSharing-v0", {"buffer_size": 250}),
-        (FlowPGDDPG, "toys:Aim", {"num_env_runners": 2, "constraint": {"type": "sets:ExactRing"}}),
+        pytest.param(
+            FlowPGDDPG,
+            "toys:Aim",
+            {"num_env_runners": 2, "constraint": {"type": "sets:ExactRing"}},
+            marks=pytest.mark.long,
+        ),
         (NFWPO, "ConstrainedHalfCheetah-v0", {"warmup_steps": 400}),
         (DDPGProjection, "ConstrainedReacher-v0", {"updates_per_step": 0.333}),
         (DDPG, "ConstrainedWalker2d-v0", {}),
@@ -124,6 +129,7 @@ def test_training_continues_exactly_from_a_checkpoint(algorithm, env, settings, 
     restored.stop()
 
 
+@pytest.mark.long
 def test_trains_saves_and_restores_under_a_plain_tuner(tmp_path):
     config = small(FlowPGDDPG, "toys.py:Aim", flow_lr=tune.grid_search([1e-3, 1e-2]))
     run_config = tune.RunConfig(

@@ -41,7 +41,13 @@ def learn(toy, cost_scale=1.0, iterations=60, **settings):
 
 @pytest.mark.parametrize(
     ("toy", "cost_scale"),
-    [(toys.Mix, 1e-3), (toys.Mix, 1e3), (toys.Pick, 1), (toys.Effort, 1e-3), (toys.Effort, 1e3)],
+    [
+        (toys.Mix, 1e-3),
+        (toys.Pick, 1),
+        (toys.Effort, 1e3),
+        pytest.param(toys.Mix, 1e3, marks=pytest.mark.long),
+        pytest.param(toys.Effort, 1e-3, marks=pytest.mark.long),
+    ],
 )
 def test_default_settings_reach_the_constrained_optimum(toy, cost_scale):
     mean_return, cost, _ = learn(toy, cost_scale)

@@ -69,6 +69,7 @@ def stop_part_way(study, out, number, after_rows):
     return process.returncode
 
 
+@pytest.mark.long
 def test_a_stopped_study_resumes_to_the_same_numbers(tmp_path):
     study = write_study(
         tmp_path,
@@ -165,6 +166,7 @@ def test_results_agree_in_every_format(project):
     assert len(tightrope("results", project / "out").stdout.splitlines()) == len(rows) + 1 == 13
 
 
+@pytest.mark.long
 def test_an_exported_config_finds_the_users_code_and_notices_a_change(project, tmp_path):
     moved = shutil.copytree(project / "out", tmp_path / "archive" / "moved")
     tightrope("export", moved, "--out", tmp_path / "best")
@@ -182,6 +184,7 @@ def test_an_exported_config_finds_the_users_code_and_notices_a_change(project, t
     source.write_text(text)
 
 
+@pytest.mark.long
 def test_the_report_and_a_comparison_are_written_where_they_are_asked_for(project, tmp_path):
     other = shutil.copytree(project / "out", tmp_path / "other")
     printed = tightrope("compare", project / "out", other, cwd=tmp_path).stdout

@@ -62,6 +62,7 @@ def test_the_export_reproduces_its_trial_beside_the_baseline(result, tmp_path):
     assert scores(again.rows()) == tuned
 
 
+@pytest.mark.long
 def test_mlflow_has_the_scores_and_the_picture_even_after_a_move(result, tmp_path):
     moved = StudyFolder(shutil.copytree(result.record.folder.path, tmp_path / "moved"))
     for folder in (result.record.folder, moved):
@@ -111,6 +112,7 @@ def constrained_study(folder, **changes):
     return path
 
 
+@pytest.mark.long
 def test_a_users_own_constraint_travels_with_the_policy(tmp_path, ray_running):
     project, constraint = tmp_path / "project", {"type": "my_sets.py:Ring", "inner": 0.5}
     path = constrained_study(

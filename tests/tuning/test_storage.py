@@ -59,6 +59,7 @@ def optunas_view(result):
     return [[getattr(trial, name) for name in names] for trial in trials]
 
 
+@pytest.mark.long
 def test_a_study_that_loses_its_head_after_every_few_scores_ends_the_same(
     run, undisturbed, place, tmp_path
 ):

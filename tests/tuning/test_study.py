@@ -248,7 +248,9 @@ def test_a_trial_that_diverges_fails_alone_and_an_infeasible_study_says_what_to_
     ("how", "trials", "message"),
     [
         ("raise", 50, "trials all failed.*RuntimeError: the gearbox"),
-        ("nan", 2, "2 trials all failed.*NaN or infinity in the rewards"),
+        pytest.param(
+            "nan", 2, "2 trials all failed.*NaN or infinity in the rewards", marks=pytest.mark.long
+        ),
         ("crash", 1, "process died 3 times"),
     ],
 )

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 #: The share of a config's true score that is a linear trend.
 TREND = 0.4
