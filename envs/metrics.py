@@ -42,6 +42,8 @@ class Tally:
 
     def add(self, info: Mapping[str, Any], playing: NDArray[np.bool_]) -> None:
         for name, so_far in self._so_far.items():
+            if name not in info:
+                raise EnvError(f"no step's info has the metric '{name}'")
             np.copyto(so_far, FOLDS[self._metrics[name]](so_far, info[name]), where=playing)
 
     def scores(self, lengths: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:

@@ -126,6 +126,7 @@ def test_a_team_is_copies_of_the_policy_and_noise_comes_from_the_seed(best):
         ({"agents": [0]}, "--agents: agents must be a whole number"),
         ({"action_noise": [float("nan")]}, "--action-noise"),
         ({"episodes": 0}, "--episodes"),
+        ({"overrides": ["metrics=[nope]"]}, "no step's info has the metric 'nope'"),
         ({"overrides": ["env_config.no_fly=true"]}, r"shape \(14,\), and the policy takes \(7,\)"),
     ],
 )
