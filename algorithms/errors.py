@@ -11,5 +11,5 @@ class DivergedError(ArithmeticError):
 def require_finite(**arrays: ArrayLike) -> None:
     """Raise, naming the first argument that holds a NaN or an infinity."""
     for name, values in arrays.items():
-        if not np.isfinite(np.asarray(values)).all():
+        if not np.isfinite(values).all():
             raise DivergedError(f"NaN or infinity in the {name.replace('_', ' ')}")

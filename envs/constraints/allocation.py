@@ -45,11 +45,8 @@ class Allocation(Constraint):
         def at(knots: Floats) -> Floats:
             return np.minimum(np.maximum(actions[:, None] - knots[:, :, None], self.low), self.high)
 
-        def total(knots: Floats) -> Floats:
-            return at(knots).sum(axis=2)
-
         knots = np.concatenate([actions - self.high, actions - self.low], axis=1)
-        return at(first_within(total, knots, self.total))[:, 0]
+        return at(first_within(lambda t: at(t).sum(axis=2), knots, self.total))[:, 0]
 
     def project(self, actions: Floats, states: Floats) -> Floats:
         return apportion(self.project_relaxed(actions, states), self.total)

@@ -89,14 +89,11 @@ class Ball(Budget):
             scaled = np.sqrt(-knots)[:, :, None] * offsets[:, None]
             return np.minimum(np.maximum(scaled, low[:, None]), high[:, None])
 
-        def squared_length(knots: Floats) -> Floats:
-            return (at(knots) ** 2).sum(axis=2)
-
         divisor = np.where(offsets == 0, np.inf, offsets)
         ends = np.broadcast_to([0.0, 1.0], (len(actions), 2))
         knots = -(np.concatenate([ends, low / divisor, high / divisor], axis=1).clip(0, 1) ** 2)
         squared_limit = self.limit.of(states) ** 2
-        solution = first_within(squared_length, knots, squared_limit)
+        solution = first_within(lambda t: (at(t) ** 2).sum(axis=2), knots, squared_limit)
         return origin + at(solution)[:, 0]
 
 

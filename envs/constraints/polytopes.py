@@ -117,7 +117,7 @@ class Linear(Constraint):
         for pull in CENTRING:
             rows = found[:, -1] <= 0
             far = np.append(np.zeros(self.size), pull * np.sqrt(self.size))
-            found[rows] = nearest_within(lifted, offsets[rows], np.tile(far, (int(rows.sum()), 1)))
+            found[rows] = nearest_within(lifted, offsets[rows], np.tile(far, (rows.sum(), 1)))
         return middle + widths * found[:, :-1]
 
     def _offsets(self, states: Floats) -> Floats:

@@ -75,8 +75,8 @@ class Surveillance(Task):
         began = (copies[..., None], self.hexes.around[self._at])
         before = scores[began]
         headings = np.exp(1j * actions.astype(np.float64)).reshape(self.places.shape)
-        axes = (self.places + FLOWN[:, None, None] * headings).view(np.float64)
-        path = np.minimum(np.maximum(axes, 0), self.hexes.side).view(np.complex128)
+        path = (self.places + FLOWN[:, None, None] * headings).view(np.float64)
+        path = np.minimum(np.maximum(path, 0), self.hexes.side).view(complex)
         visited = self.hexes.at(path)
         for occupied in visited:
             raised = np.minimum(scores[copies, occupied] + GAIN, FULL)
