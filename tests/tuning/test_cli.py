@@ -70,17 +70,22 @@ def stop_part_way(study, out, number, after_rows):
 
 
 @pytest.mark.long
-def test_a_stopped_study_resumes_to_the_same_numbers(tmp_path):
+@pytest.mark.parametrize("env", ["SafeCartPole-v0", "my_envs.py:Pick"])
+def test_a_killed_study_resumes_to_the_same_numbers(tmp_path, env):
     study = write_study(
         tmp_path,
-        env="my_envs.py:Pick",
+        env=env,
         cost_limit=3,
-        checkpoints=[2000, 10_000, 20_000],
+        checkpoints=[2000, 20_000, 40_000],
         trials=2,
         search={"sampler": "random"},
+        resources={},
     )
     out = tmp_path / "out"
-    assert stop_part_way(study, out, signal.SIGTERM, after_rows=2) == 130
+    if env == "SafeCartPole-v0":
+        assert stop_part_way(study, out, signal.SIGKILL, after_rows=2) == -signal.SIGKILL
+    else:
+        assert stop_part_way(study, out, signal.SIGTERM, after_rows=2) == 130
     stored = rows_of(out)
     assert 2 <= len(stored) < 12
 
@@ -89,7 +94,8 @@ def test_a_stopped_study_resumes_to_the_same_numbers(tmp_path):
     assert [row["state"] for row in rows] == ["complete"] * 12
     assert scores(stored, trial=0).items() <= scores(rows, trial=0).items()
     kp = f"params.kp={rows[0]['params']['kp']}"
-    tightrope("train", study, "--set", kp, "--seed", 0, "--seed", 1, "--out", tmp_path / "whole")
+    alone = ["--set", kp, "--set", "resources.max_concurrent=1"]
+    tightrope("train", study, *alone, "--seed", 0, "--seed", 1, "--out", tmp_path / "whole")
     assert scores(rows_of(tmp_path / "whole")) == scores(rows, trial=0)
 
 
