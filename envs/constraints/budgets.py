@@ -107,6 +107,7 @@ class WeightedL1(Budget):
 
     def prepare(self) -> None:
         self.weights.require_size(self.size)
+        self._cheapest = np.zeros(self.size).clip(self.low, self.high)
         super().prepare()
 
     def charge(self, products: Floats) -> Floats:
@@ -120,21 +121,34 @@ class WeightedL1(Budget):
         return self.charge(self.weights.of(states) * signs)
 
     def project(self, actions: Floats, states: Floats) -> Floats:
-        """Each entry that is charged moves towards 0 by t·|wᵢ|, and is then clipped."""
-        weights, signs, sizes = self.weights.of(states), np.sign(actions), np.abs(actions)
-        rates = self.rates(signs, states)
+        """Each entry that is charged moves by t·|wᵢ| towards its cheapest value, at most."""
+        start = np.minimum(np.maximum(actions, self.low), self.high)
+        low, high = np.minimum(start, self._cheapest), np.maximum(start, self._cheapest)
+        signs = np.sign(start)
+        slopes = signs * self.rates(signs, states)
 
         def at(knots: Floats) -> Floats:
-            shrunk = np.maximum(sizes[:, None] - knots[:, :, None] * rates[:, None], 0)
-            return np.minimum(np.maximum(signs[:, None] * shrunk, self.low), self.high)
+            moved = actions[:, None] - knots[:, :, None] * slopes[:, None]
+            return moved.clip(low[:, None], high[:, None], out=moved)
 
         def used(knots: Floats) -> Floats:
-            return self.charge(weights[:, None] * at(knots)).sum(axis=2)
+            return np.einsum("bke,be->bk", at(knots), slopes)
 
-        divisor = np.where(rates > 0, rates, np.inf)
-        stops = [(sizes - np.abs(stop)) / divisor for stop in (0, self.low, self.high)]
-        knots = np.maximum(np.concatenate([np.zeros((len(actions), 1)), *stops], axis=1), 0)
+        divisor = np.where(slopes == 0, np.inf, slopes)
+        stops = [np.zeros((len(actions), 1)), (actions - low) / divisor, (actions - high) / divisor]
+        knots = np.maximum(np.concatenate(stops, axis=1), 0)
         return at(first_within(used, knots, self.limit.of(states)))[:, 0]
+
+    def maximise(self, directions: Floats, states: Floats) -> Floats:
+        """From the cheapest action, spend the limit on the entries that gain most for it."""
+        moves = (np.where(directions > 0, self.high, self.low) - self._cheapest) * (directions != 0)
+        prices = np.abs(moves) * self.rates(np.sign(moves), states)
+        order = np.argsort(prices / np.maximum(moves * directions, 1e-100), axis=1)
+        rows, spent = np.arange(len(moves))[:, None], np.empty_like(prices)
+        spent[rows, order] = prices[rows, order].cumsum(axis=1)
+        left = -self.excess(self._cheapest[None], states)[:, None]
+        unpaid = np.divide(spent - left, prices, out=np.zeros_like(prices), where=prices > 0)
+        return self._cheapest + moves * (1 - unpaid.clip(0, 1))
 
 
 class PositivePower(WeightedL1):

@@ -118,6 +118,11 @@ CONVEX = {
         lambda x, s: cvx().sum(cvx().pos(cvx().multiply(s, x))) <= 10,
         size=6,
     ),
+    "power in reverse": Set(
+        {"type": "positive_power", "limit": 1.5, "weights": [-1, 2, -3]},
+        lambda x, s: -x[0] - 3 * x[2] <= 1.5,
+        high=-0.1,
+    ),
     "linear": Set(
         {"type": "linear", "A": A.tolist(), "b": [0.5, 1, -0.2, 1.5]},
         lambda x, s: A @ x <= np.array([0.5, 1, -0.2, 1.5]),
