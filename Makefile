@@ -24,10 +24,11 @@ test: $(READY)
 
 test-long: $(READY)
 	$(BIN)/pytest --numprocesses 2 -m long
+	tests/cluster/isolated $(BIN)/pytest tests/cluster -m long
 
 # Clusters, S3 and MLflow on PostgreSQL, in a network of their own. Needs PostgreSQL and iproute2.
 test-cluster: $(READY)
-	tests/cluster/isolated $(BIN)/pytest tests/cluster
+	tests/cluster/isolated $(BIN)/pytest tests/cluster -m "not long"
 
 # mypy and import-linter cannot follow the folder mapping in pyproject.toml, so they get links.
 lint: $(READY)

@@ -4,7 +4,7 @@
 
 Both sides train every trial on one seed to the end, evaluate at the same steps, search with TPE,
 log to MLflow on SQLite and use every core. Tightrope runs twice: with its batched SafeCartPole, and
-with the plain Gymnasium one that the stock side uses.
+with the plain Gymnasium one that the stock side uses. The stock side also runs without MLflow.
 """
 
 import argparse
@@ -42,16 +42,18 @@ def main() -> None:
     demo = read_file(PEERS.parents[1] / "examples/cartpole.yaml")
     study = demo | EQUAL | {"trials": parser.parse_args().trials}
     with tempfile.TemporaryDirectory() as folder:
-        stock = PEERS / "stock_study.py"
-        theirs, printed = timed(sys.executable, stock, json.dumps(study), folder, folder=folder)
-        print(f"Stock: {int(printed[-1]):,} steps in {theirs:.0f} s. {printed[-2]}", flush=True)
+        stock, theirs = [sys.executable, PEERS / "stock_study.py", json.dumps(study), folder], {}
+        for how in ("tracked", "untracked"):
+            theirs[how], (*_, best, steps) = timed(*stock, how, folder=folder)
+            print(f"Stock, {how}: {int(steps):,} steps in {theirs[how]:.0f} s. {best}", flush=True)
         for number, env in enumerate([demo["env"], "plain_cartpole.py:SafeCartPole"]):
             Path(folder, "study.yaml").write_text(json.dumps(study | {"env": env}))
             ours, _ = timed(TIGHTROPE, "run", "study.yaml", "--out", number, folder=folder)
             result = Result(Path(folder, str(number)))
+            ratios = ", ".join(f"{own / ours:.1f} times the {how}" for how, own in theirs.items())
             print(
                 f"{env}: {result.summary()['steps_trained']['tune']:,} steps in {ours:.1f} s, "
-                f"{theirs / ours:.1f} times as fast. Its best trial scores "
+                f"{ratios}. Its best trial scores "
                 f"{result.best.scores['return']:.0f} at cost {result.best.scores['cost']:.1f}"
             )
 

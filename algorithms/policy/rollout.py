@@ -99,6 +99,9 @@ class Collector:
         samples, proposed, executed = [], [], []
         for step in range(steps):
             observations[step] = current
+            if policy.constraint:
+                # A flow or a projection would meet a NaN before the check below does.
+                require_finite(observations=current)
             samples.append(policy.sample(current, noise[step]))
             actions = policy.proposals(samples[-1], current)
             proposed.append(actions.copy())

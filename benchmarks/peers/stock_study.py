@@ -1,7 +1,7 @@
 """A search of PID gains written the usual way: stock RLlib PPO, OptunaSearch and MLflow's callback.
 
-The arguments are a study file for SafeCartPole, as JSON, and a folder to write to. The last line
-printed is the number of steps trained.
+The arguments are a study file for SafeCartPole, as JSON, a folder to write to, and `tracked` or
+`untracked`. The last line printed is the number of steps trained.
 """
 
 import json
@@ -90,7 +90,7 @@ def config_for(study: dict[str, Any]) -> PPOConfig:
     )
 
 
-def search(study: dict[str, Any], folder: Path) -> int:
+def search(study: dict[str, Any], folder: Path, *, tracked: bool) -> int:
     cloudpickle.register_pickle_by_value(plain_cartpole)
     tracker = MLflowLoggerCallback(f"sqlite:///{folder}/mlflow.db", experiment_name="stock")
     with local_ray():
@@ -107,7 +107,7 @@ def search(study: dict[str, Any], folder: Path) -> int:
             run_config=tune.RunConfig(
                 storage_path=str(folder),
                 stop={"num_env_steps_sampled_lifetime": study["checkpoints"][-1]},
-                callbacks=[tracker],
+                callbacks=[tracker] if tracked else [],
                 verbose=0,
             ),
         ).fit()
@@ -119,4 +119,4 @@ def search(study: dict[str, Any], folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    print(search(json.loads(sys.argv[1]), Path(sys.argv[2])))
+    print(search(json.loads(sys.argv[1]), Path(sys.argv[2]), tracked=sys.argv[3] == "tracked"))

@@ -10,6 +10,7 @@ import toys
 from devices import DEVICES, NEEDS_A_GPU
 from studies import SMALL_DDPG, SMALL_FLOW
 from tightrope.algorithms import DDPG, NFWPO, DDPGProjection, FlowPGDDPG, PIDLagrangianPPO
+from tightrope.algorithms.errors import DivergedError
 
 pytestmark = pytest.mark.usefixtures("ray_running")
 
@@ -152,3 +153,10 @@ def test_an_algorithm_that_does_not_fit_is_refused_when_built():
         config_for(DDPG, "SafeCartPole-v0").build_algo()
     with pytest.raises(ValueError, match="needs an action constraint"):
         config_for(FlowPGDDPG, "toys:Effort").build_algo()
+
+
+@pytest.mark.parametrize("algorithm", [FlowPGDDPG, DDPGProjection])
+def test_an_observation_that_is_nan_is_named(algorithm):
+    trained = small(algorithm, "toys:BlindedAim").build_algo()
+    with pytest.raises(DivergedError, match="in the observations"):
+        progress(trained, 10)

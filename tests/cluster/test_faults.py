@@ -24,6 +24,7 @@ def doomed(base, s3, mlflow_server):
     own.kill()
 
 
+@pytest.mark.long
 def test_a_study_outlives_its_driver_its_workers_and_its_head(
     doomed, mlflow_server, folder, request
 ):

@@ -178,6 +178,17 @@ class Aim(gym.Env):
         self.steps, self.aim = state
 
 
+class BlindedAim(Aim):
+    """One late step is seen as NaN."""
+
+    seen = 0
+
+    def step(self, action):
+        observation, *rest = super().step(action)
+        self.seen += 1
+        return observation * (np.nan if self.seen == 25 else 1), *rest
+
+
 class Turn(Aim):
     """Action 1 is a heading in degrees, best along the visible vector. Action 0 is best at 0.5."""
 
