@@ -110,6 +110,9 @@ class RolloutParams(Params):
         le=256,
         description="Remote processes that share the environments, at one CPU each.",
     )
+    normalize_observations: bool = Field(
+        True, description="Standardise observations by their running mean and variance."
+    )
 
     @property
     def scored_as_trained(self) -> bool:

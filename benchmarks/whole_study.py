@@ -38,7 +38,7 @@ def timed(*command: object, folder: str) -> tuple[float, list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=24)
+    parser.add_argument("--trials", type=int, default=12)
     demo = read_file(PEERS.parents[1] / "examples/cartpole.yaml")
     study = demo | EQUAL | {"trials": parser.parse_args().trials}
     with tempfile.TemporaryDirectory() as folder:

@@ -79,9 +79,6 @@ class DDPGParams(RolloutParams):
     preactivation_penalty: Annotated[Real, Search(1e-4, 0.1, log=True)] = Field(
         0.0, ge=0, description="Weight of the squared outputs before tanh in the actor's loss."
     )
-    normalize_observations: bool = Field(
-        True, description="Standardise observations by their running mean and variance."
-    )
 
     @classmethod
     def default_search(cls, *, limited: bool) -> tuple[str, ...]:

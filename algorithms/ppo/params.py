@@ -81,9 +81,6 @@ class PPOParams(RolloutParams):
     initial_log_std: Annotated[Real, Search(-1.5, 0)] = Field(
         -0.5, ge=-10, le=3, description="Log of the first action noise, for actions in [−1, 1]."
     )
-    normalize_observations: bool = Field(
-        True, description="Standardise observations by their running mean and variance."
-    )
     sharpen: Annotated[Real, Search(4, 32, log=True)] = Field(
         0.0,
         ge=-100,

@@ -1,4 +1,4 @@
-"""A comparison at every checkpoint, as the tables of docs/experiments.md.
+"""Searches of controllers compared at every checkpoint, as in docs/experiments.md.
 
 .venv/bin/python benchmarks/experiments/tables.py FOLDER FOLDER...
 """

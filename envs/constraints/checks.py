@@ -25,7 +25,7 @@ def check_constraint(constraint: Constraint, states: Floats) -> None:
         if own and constraint.projects_exactly:
             _check_points("project", constraint.project(actions, states), constraint, states, MISS)
         executed = constraint.enforce(actions, states)[0].reshape(shape)
-        if type(constraint).maximise is not Constraint.maximise:
+        if own and type(constraint).maximise is not Constraint.maximise:
             _check_maximiser(
                 constraint, actions - (constraint.low + constraint.high) / 2, executed, states
             )

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sets import CONVEX, OBSERVATIONS, Set, constraint_for, random_states
 from tightrope.envs import make
 from tightrope.envs.constraints.building import attach
+from tightrope.envs.constraints.checks import check_constraint
 from tightrope.envs.constraints.multiplier import first_within
 from tightrope.envs.errors import ConstraintError
 from tightrope.envs.probe import probe
@@ -194,3 +195,10 @@ def test_a_multiplier_is_found_among_any_number_of_knots(count):
 
     limit = rng.random((50, 1)) * used(knots.min(axis=1, keepdims=True))
     np.testing.assert_allclose(used(first_within(used, knots, limit)), limit, atol=1e-9)
+
+
+def test_a_budget_near_the_tolerance_passes_the_checks():
+    tiny = Set({"type": "weighted_l1", "weights": 1e-5, "limit": 5e-6}, size=1)
+    constraint = constraint_for(tiny)
+    check_constraint(constraint, states := np.empty((64, 0)))
+    assert constraint.maximise(np.ones((1, 1)), states[:1]) == pytest.approx(0.5)
