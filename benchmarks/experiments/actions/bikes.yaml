@@ -9,3 +9,4 @@ params:
   hidden: [64, 64]
   gamma: 0.5
   flow_type: learned
+  flow_softening: 0.1

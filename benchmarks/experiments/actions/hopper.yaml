@@ -7,3 +7,4 @@ params:
   policy_delay: 2
   target_noise: 0.2
   flow_type: learned
+  flow_softening: 0.1
