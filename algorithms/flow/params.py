@@ -49,7 +49,7 @@ class FlowSettings(Params):
     flow_minibatch_size: Annotated[Whole, Search(128, 2048, log=True)] = Field(
         512, ge=1, le=100_000, description="Samples in each of those steps."
     )
-    flow_softening: Annotated[Real, Search(1e-3, 0.1, log=True)] = Field(
+    flow_softening: Annotated[Real, Search(1e-3, 0.3, log=True)] = Field(
         0.01, ge=1e-5, le=1, description="Final width of the base's edge, for a learned flow."
     )
     flow_sampler: Sampler = Field(

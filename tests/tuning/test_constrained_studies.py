@@ -100,6 +100,8 @@ def test_a_flow_is_tuned_alone_and_then_used_in_a_full_study(tmp_path, ray_runni
     np.testing.assert_array_equal(used.couplings.weights, flow.couplings.weights)
     with pytest.raises(InputError, match="onto another set: its type is ball"):
         Study(FLOWPG | {"flow": "best", "env": "BikeSharing-v0"}, folder=tmp_path).check()
+    over_a_preset = Study({"preset": "reacher-flowpg", "flow": "best"}, folder=tmp_path).check()
+    assert over_a_preset.space.fixed.items() >= {"flow_lr": 1e-2, "gamma": 0.95}.items()
     shutil.rmtree(tmp_path / "best")
     assert Study.from_file(tmp_path / "policy" / "best.yaml").check().trials == 1
 

@@ -20,11 +20,11 @@ def show_catalogue() -> None:
         for name, own in CONSTRAINTS.items()
     )
     print(aligned(["Action constraint", "Keys", ""], sets))
-    tuned = (
+    tested = (
         [name, own["env"], own["algorithm"], f"{own['checkpoints'][-1]:,}"]
         for name, own in zip(PRESETS, map(preset, PRESETS), strict=True)
     )
-    print(f"\n{aligned(['Preset', 'Tuned on', 'Algorithm', 'Steps'], tuned)}")
+    print(f"\n{aligned(['Preset', 'Tested on', 'Algorithm', 'Steps'], tested)}")
     listed: dict[str, set[ParamRow]] = {}
     for name, algorithm in ALGORITHMS.items():
         print(f"\n{name}: {algorithm.about}")
