@@ -6,6 +6,7 @@ params:
   twin_critics: true
   policy_delay: 2
   target_noise: 0.2
+  preactivation_penalty: 0.01
   flow_type: auto
   flow_couplings: 4
   flow_width: 32
@@ -33,5 +34,4 @@ params:
   warmup_steps: 1000
   buffer_size: 1000000
   heading: vector
-  preactivation_penalty: 0.0
   flow_seed: 0

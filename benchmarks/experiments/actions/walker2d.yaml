@@ -6,6 +6,7 @@ params:
   twin_critics: true
   policy_delay: 2
   target_noise: 0.2
+  preactivation_penalty: 0.01
   flow_type: learned
   flow_couplings: 6
   flow_width: 64
