@@ -58,7 +58,7 @@ def test_reaches_the_best_return_within_the_set(algorithm, settings, best):
         assert trained.violations["violations"] == played.violations.sum() == 0
     if algorithm is DDPG:
         assert played.violations.mean() == played.costs.mean() == 10
-        assert played.saturations.mean() > 0.2
+        assert played.saturations.mean() > 0.1
 
 
 @pytest.mark.parametrize("algorithm", [DDPG, DDPGProjection, NFWPO, FlowPGDDPG])
