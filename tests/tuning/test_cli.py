@@ -99,6 +99,7 @@ def test_a_killed_study_resumes_to_the_same_numbers(tmp_path, env):
     assert scores(rows_of(tmp_path / "whole")) == scores(rows, trial=0)
 
 
+@pytest.mark.long
 def test_a_killed_flowpg_study_resumes_to_the_same_numbers(tmp_path):
     study, out = tmp_path / "study.yaml", tmp_path / "out"
     settings = {"env": "ConstrainedHopper-v0", "algorithm": "flowpg_ddpg", "eval_episodes": 2}
