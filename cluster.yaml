@@ -54,7 +54,7 @@ rsync_exclude: ["**/__pycache__"]
 
 # These replace Ray's own, which would install a nightly build.
 setup_commands:
-  - python3 -m pip install --user uv==0.14.0
+  - python3 -m pip install --user uv==0.14.1
   - grep -q venv/bin ~/.bashrc || echo 'export PATH=~/venv/bin:~/.local/bin:$PATH' >> ~/.bashrc
 head_setup_commands:
   - sh ~/tightrope/docker/install.sh cpu ~/venv

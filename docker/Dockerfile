@@ -2,7 +2,7 @@
 #   docker build -f docker/Dockerfile --target cpu -t tightrope:cpu .
 #   docker build -f docker/Dockerfile --target cuda -t tightrope:cuda .
 FROM python:3.14.8-slim-bookworm AS base
-RUN pip install --no-cache-dir uv==0.14.0 \
+RUN pip install --no-cache-dir uv==0.14.1 \
     && useradd --create-home --uid 1000 tightrope \
     && install -d -o tightrope -g tightrope /studies /home/tightrope/mlflow
 COPY . /opt/tightrope
